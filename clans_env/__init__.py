@@ -1,0 +1,61 @@
+"""Clans, a card game of secret placement, guessing and bluffing, for reinforcement learning."""
+
+import gymnasium
+import pettingzoo
+
+from clans_env import clans_v0, events
+from clans_env.actions import (
+    Action,
+    AddExtra,
+    Guess,
+    Place,
+    Reveal,
+    decode_action,
+    describe_action,
+)
+from clans_env.agents.loading import load_policy
+from clans_env.agents.policy import Policy
+from clans_env.batch import BatchEnv, BatchStep
+from clans_env.deck import Deck
+from clans_env.envs.opponents import OpponentPool
+from clans_env.errors import IllegalActionError
+from clans_env.game import Game
+from clans_env.version import __version__
+from clans_env.view import Card, Ending, Phase, Status, View, decode_observation
+
+__all__ = [
+    "Action",
+    "AddExtra",
+    "BatchEnv",
+    "BatchStep",
+    "Card",
+    "Deck",
+    "Ending",
+    "Game",
+    "Guess",
+    "IllegalActionError",
+    "OpponentPool",
+    "Phase",
+    "Place",
+    "Policy",
+    "Reveal",
+    "Status",
+    "View",
+    "__version__",
+    "clans_v0",
+    "decode_action",
+    "decode_observation",
+    "describe_action",
+    "events",
+    "load_policy",
+]
+
+pettingzoo.register("aec", "clans/clans-v0", entry_point="clans_env.clans_v0:env")
+gymnasium.register(
+    "Clans-v0",
+    entry_point="clans_env.envs.single:ClansEnv",
+    vector_entry_point="clans_env.envs.vector:ClansVectorEnv",
+    # It checks order and input itself, and a wrapper would hide `action_masks()`.
+    order_enforce=False,
+    disable_env_checker=True,
+)

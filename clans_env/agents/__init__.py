@@ -1,0 +1,1 @@
+"""Policies: the protocol, scripted bots, search and trained networks."""

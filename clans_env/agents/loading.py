@@ -1,0 +1,68 @@
+"""Turning a name, a file or an import path into a policy."""
+
+import importlib
+import os
+import re
+import sys
+from collections.abc import Callable
+from functools import reduce
+from pathlib import Path
+from typing import TypeAlias
+
+from clans_env.agents.network import NetworkPolicy
+from clans_env.agents.policy import Policy
+from clans_env.agents.scripted import CounterPolicy, RandomPolicy
+from clans_env.errors import brief
+from clans_env.files import PathLike
+
+PolicySpec: TypeAlias = Policy | PathLike
+
+BUILT_IN: dict[str, Callable[[], Policy]] = {
+    "random": RandomPolicy,
+    "counter": CounterPolicy,
+}
+
+_IMPORT_PATH = re.compile(r"(\w+(?:\.\w+)*):(\w+(?:\.\w+)*)")
+
+
+def load_policy(spec: PolicySpec) -> Policy:
+    """Return the policy for a built-in name, a weights file or "package.module:name".
+
+    The last names a policy, or a class or function that makes one with no arguments. A policy
+    passed in is returned as it is.
+    """
+    if isinstance(spec, Policy) and not isinstance(spec, type):
+        return spec
+    if isinstance(spec, str) and spec.lower() in BUILT_IN:
+        return BUILT_IN[spec.lower()]()
+    if isinstance(spec, str | os.PathLike):
+        if os.path.isfile(path := os.path.expanduser(spec)):  # noqa: PTH111, PTH113 (never raise)
+            return NetworkPolicy.load(path)
+        if isinstance(spec, str) and (match := _IMPORT_PATH.fullmatch(spec)):
+            return _import_policy(*match.groups())
+    raise ValueError(
+        f"{brief(spec)} is no built-in policy ({', '.join(BUILT_IN)}), existing weights file, "
+        '"module:name", or object with an act method. Pass one of those.'
+    )
+
+
+def _import_policy(module: str, name: str) -> Policy:
+    # An installed command does not look in the current folder, where users keep their bots.
+    sys.path.append(folder := str(Path.cwd()))
+    try:
+        importlib.invalidate_caches()
+        found: object = reduce(getattr, name.split("."), importlib.import_module(module))
+        if callable(found) and (isinstance(found, type) or not isinstance(found, Policy)):
+            found = found()
+    except Exception as error:
+        raise ValueError(
+            f"Cannot load the policy {module}:{name}. {type(error).__name__}: {error}. Name a "
+            "policy, or a class or function that makes one with no arguments."
+        ) from error
+    finally:
+        del sys.path[len(sys.path) - 1 - sys.path[::-1].index(folder)]
+    if not isinstance(found, Policy):
+        raise ValueError(
+            f"{module}:{name} is not a policy. Give it act(observations, action_masks, rng)."
+        )
+    return found

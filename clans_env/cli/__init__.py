@@ -1,0 +1,40 @@
+"""The `clans` command. Each subcommand's module has `add_arguments(parser)` and `run(args)`."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+
+from clans_env.version import __version__
+
+__all__ = ["main"]
+
+_COMMANDS = {
+    "arena": "measure policies against each other",
+    "bench": "measure speed beside other environments",
+    "play": "play against policies in the terminal",
+    "replay": "narrate a recorded game, or draw it as a GIF",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = argparse.ArgumentParser(prog="clans", description="Clans for reinforcement learning.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in _COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+        if name in argv[:1]:  # the others need not be imported
+            module = importlib.import_module(f"{__name__}.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    args = parser.parse_args(argv)
+    try:
+        args.run(args)
+    except KeyboardInterrupt:
+        print("\nInterrupted.", file=sys.stderr)
+        return 130
+    except (ValueError, OSError, ImportError) as error:
+        print(f"clans: {error}", file=sys.stderr)
+        return 1
+    return 0

@@ -1,0 +1,56 @@
+"""Entry points for one game, held in an array of one state."""
+
+from clans_env.engine import chance, observation, rules
+from clans_env.engine.actions import MASK, allows, write_mask
+from clans_env.engine.compiler import Bytes, Kernel, Seed
+from clans_env.engine.intrinsics import as_record
+from clans_env.engine.observation import OBSERVATION
+from clans_env.engine.state import States
+
+REFUSED = -1
+FROM_SEED = -1
+
+
+@Kernel
+def play(states: States, action: int) -> tuple[int, int]:
+    """Apply an action. Return the phase, or REFUSED if it is illegal, and the seat to move."""
+    state = states[0]
+    if not allows(rules.legal_choices(state), action):
+        return REFUSED, int(state.to_move)
+    rules.play(state, action)
+    return int(state.phase), int(state.to_move)
+
+
+@Kernel
+def proceed(states: States, outcome: int) -> tuple[int, int, int]:
+    """Apply a possible outcome, or FROM_SEED. Return the phase, seat to move and outcome."""
+    state = states[0]
+    if outcome == FROM_SEED:
+        outcome = chance.seeded_outcome(state)
+    rules.proceed(state, outcome)
+    return int(state.phase), int(state.to_move), outcome
+
+
+@Kernel
+def observe(states: States, seat: int, sight: int, seen: Bytes, mask: Bytes) -> None:
+    state = states[0]
+    observation.observe(state, seat, sight, as_record(seen, OBSERVATION))
+    write_mask(rules.legal_choices(state) if seat == state.to_move else 0, as_record(mask, MASK))
+
+
+@Kernel
+def forfeit(states: States) -> None:
+    rules.forfeit(states[0])
+
+
+@Kernel
+def redraw_secrets(states: States, seat: int, seed: Seed) -> None:
+    chance.redraw_secrets(states[0], seat, seed)
+
+
+@Kernel
+def draw_top(states: States) -> int:
+    """Take the seed's next treasure out of the deck, and return its type."""
+    treasure = chance.top_treasure(states[0])
+    rules.draw(states[0], treasure)
+    return treasure

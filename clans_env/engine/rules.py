@@ -1,0 +1,278 @@
+"""The rules of Clans, in the order of docs/rules.md. (A1) to (A9) are its assumptions.
+
+Nothing here is random. `play` applies a player's action, and `proceed` a chance outcome.
+"""
+
+import numpy as np
+
+from clans_env.engine.actions import (
+    ALL_ROWS,
+    GUESS,
+    GUESS_BIT,
+    GUESSES,
+    PLACE,
+    PLACE_BIT,
+    PLACEMENTS,
+    REVEAL,
+    REVEAL_BIT,
+)
+from clans_env.engine.compiler import compiled
+from clans_env.engine.intrinsics import clear, copy, count_bits
+from clans_env.engine.state import (
+    BY_BACKPACKS,
+    BY_COLLECTION,
+    BY_FORFEIT,
+    BY_TRUNCATION,
+    CLAN_AT,
+    DEAL,
+    DRAW_EXTRA,
+    EXTRA,
+    FACE_DOWN,
+    FACE_UP,
+    GUESSING,
+    MAX_CLANS,
+    MAX_TYPES,
+    NOBODY,
+    OVER,
+    PICK_FIRST,
+    PLACE_VIRTUAL,
+    PLACEMENT,
+    RESOLUTION,
+    ROWS,
+    TAKEN_BACK,
+    VIRTUAL_CLAN,
+    State,
+)
+
+SET_TO_WIN = 3
+# Indexed by the number of players.
+EXTRAS = np.array([0, 0, 1, 1, 2, 3])
+BACKPACKS_TO_WIN = np.array([0, 0, 9, 8, 8, 8])
+
+
+@compiled
+def legal_choices(state: State) -> int:
+    """Return what the player to move may do, as a set of action groups."""
+    if state.phase == GUESSING:
+        targets = 0
+        for offset in range(1, MAX_CLANS):  # (A9) the virtual clan is among them
+            clan = CLAN_AT[state.num_players, state.to_move, offset]
+            targets |= face_down_rows(state, clan) << ROWS * (offset - 1)
+        if targets:
+            return targets << GUESS_BIT
+        return face_down_rows(state, state.to_move) << REVEAL_BIT  # (A5)
+    if state.phase == PLACEMENT:
+        return 1 << PLACE_BIT
+    if state.phase == EXTRA:
+        return int(ALL_ROWS ^ state.got_extra)
+    return 0
+
+
+@compiled
+def play(state: State, action: int) -> None:
+    """Apply a legal action of the player to move."""
+    if state.phase == GUESSING:
+        if action < REVEAL:
+            named = GUESSES[action - GUESS]
+            guess(state, CLAN_AT[state.num_players, state.to_move, named[0]], named[1], named[2])
+        else:
+            state.status[state.to_move, action - REVEAL] = FACE_UP
+        end_guessing_turn(state)
+    elif state.phase == PLACEMENT:
+        lay_explorers(state, state.to_move, action - PLACE)
+        state.to_move = left_of(state, state.to_move)
+        if state.to_move == state.first_player:  # (A4)
+            state.phase = GUESSING
+    else:
+        add_extra(state, action)
+
+
+@compiled
+def proceed(state: State, outcome: int) -> None:
+    """Run one step of a phase in which no player moves."""
+    if state.phase == DEAL:
+        draw(state, outcome)
+        state.rows[state.rows_dealt, outcome] += 1
+        state.rows_dealt += 1
+        next_treasure(state)
+    elif state.phase == DRAW_EXTRA:  # (A2)
+        draw(state, outcome)
+        state.extra = outcome
+        state.phase = EXTRA
+    elif state.phase == PLACE_VIRTUAL:  # (A8)
+        lay_explorers(state, VIRTUAL_CLAN, outcome)
+        state.phase = PLACEMENT
+    elif state.phase == PICK_FIRST:
+        start_round(state, outcome)
+    else:
+        for row in range(ROWS):
+            resolve_row(state, row)
+        end_round(state)
+
+
+# 1. Treasures
+
+
+@compiled
+def start_round(state: State, first_player: int) -> None:
+    clear(state.cards)
+    clear(state.status)
+    state.round += 1
+    state.first_player = state.to_move = first_player
+    state.rows_dealt = state.got_extra = 0
+    next_treasure(state)
+
+
+@compiled
+def next_treasure(state: State) -> None:
+    """Move on to the next row's treasure, the next extra or, after them, placement."""
+    if state.cards_left > 0 and state.rows_dealt < ROWS:  # (A3)
+        state.phase = DEAL
+    elif state.cards_left > 0 and count_bits(state.got_extra) < EXTRAS[state.num_players]:
+        state.phase = DRAW_EXTRA
+    elif state.num_clans > state.num_players:
+        state.phase = PLACE_VIRTUAL
+    else:
+        state.phase = PLACEMENT
+
+
+@compiled
+def draw(state: State, treasure: int) -> None:
+    state.undrawn[treasure] -= 1
+    state.cards_left -= 1
+
+
+@compiled
+def add_extra(state: State, row: int) -> None:
+    state.rows[row, state.extra] += 1
+    state.got_extra |= 1 << row
+    next_treasure(state)
+
+
+# 2. Placement
+
+
+@compiled
+def lay_explorers(state: State, clan: int, placement: int) -> None:
+    copy(state.cards[clan], PLACEMENTS[placement])
+    for row in range(ROWS):
+        state.status[clan, row] = FACE_DOWN
+
+
+@compiled
+def left_of(state: State, seat: int) -> int:
+    return int(CLAN_AT[state.num_players, seat, 1])
+
+
+# 3. Guessing
+
+
+@compiled
+def face_down_rows(state: State, clan: int) -> int:
+    """Return a bit for each row in which `clan` has a face-down card."""
+    rows = 0
+    for row in range(ROWS):
+        rows |= (state.status[clan, row] == FACE_DOWN) << row
+    return rows
+
+
+@compiled
+def guess(state: State, clan: int, row: int, value: int) -> None:
+    hit = state.cards[clan, row] == value
+    state.status[clan, row] = TAKEN_BACK if hit else FACE_UP
+    state.backpacks[state.to_move] += hit
+
+
+@compiled
+def end_guessing_turn(state: State) -> None:
+    if state.backpacks[state.to_move] >= BACKPACKS_TO_WIN[state.num_players]:
+        finish(state, BY_BACKPACKS, 1 << state.to_move)
+        return
+    state.to_move = left_of(state, state.to_move)
+    face_down = 0
+    for clan in range(MAX_CLANS):
+        face_down |= face_down_rows(state, clan)
+    if not face_down:
+        state.phase = RESOLUTION
+
+
+# 4. Resolution
+
+
+@compiled
+def row_winner(state: State, row: int) -> int:
+    """Return the clan with the highest surviving explorer that no other ties, or NOBODY."""
+    seen = tied = 0  # a bit for each value
+    for clan in range(MAX_CLANS):
+        card = (state.status[clan, row] == FACE_UP) << state.cards[clan, row]
+        tied |= seen & card
+        seen |= card
+    winner, highest = NOBODY, 0
+    for clan in range(MAX_CLANS):
+        card = (state.status[clan, row] == FACE_UP) << state.cards[clan, row] & ~tied
+        winner = clan if card > highest else winner
+        highest = max(highest, card)
+    return winner
+
+
+@compiled
+def resolve_row(state: State, row: int) -> None:
+    winner = row_winner(state, row)
+    state.taken_by[row] = winner
+    if winner != NOBODY:
+        pile = state.collections[winner] if winner < state.num_players else state.discards[:]
+        for treasure in range(MAX_TYPES):
+            pile[treasure] += state.rows[row, treasure]
+        clear(state.rows[row])
+
+
+@compiled
+def end_round(state: State) -> None:
+    winners = collection_winners(state)
+    if winners:
+        finish(state, BY_COLLECTION, winners)
+    elif state.round == state.max_rounds:  # (A7)
+        finish(state, BY_TRUNCATION, 0)
+    else:
+        start_round(state, left_of(state, state.first_player))
+
+
+# Winning
+
+
+@compiled
+def collection_rank(state: State, seat: int) -> int:
+    """Rank by the best set's size, its paws (A6), then all treasures: a byte each. 0 is no set."""
+    best_set = total = 0
+    for treasure in range(MAX_TYPES):
+        count = state.collections[seat, treasure]
+        best_set = max(best_set, count << 8 | state.paws[treasure])
+        total += count
+    return best_set << 8 | total if best_set >> 8 >= SET_TO_WIN else 0
+
+
+@compiled
+def collection_winners(state: State) -> int:
+    """Return a bit for each seat that holds the best winning collection."""
+    winners, best = 0, 1
+    for seat in range(state.num_players):
+        rank = collection_rank(state, seat)
+        if rank > best:
+            winners, best = 0, rank
+        if rank == best:
+            winners |= 1 << seat
+    return winners
+
+
+@compiled
+def forfeit(state: State) -> None:
+    """End the game against the player to move. The others share the win."""
+    everyone = (1 << state.num_players) - 1
+    finish(state, BY_FORFEIT, everyone ^ 1 << state.to_move)
+
+
+@compiled
+def finish(state: State, ending: int, winners: int) -> None:
+    state.phase = OVER
+    state.ending = ending
+    state.winners = winners

@@ -1,0 +1,91 @@
+"""One game as a fixed-size record, and the numbers that shape it."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, TypeAlias
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+ROWS = 4
+VALUES = 5
+MIN_PLAYERS, MAX_PLAYERS = 2, 5
+MAX_CLANS = 5
+VIRTUAL_CLAN = 2  # its index at two players; any other clan's index is its seat
+NOBODY = -1
+
+# What a record, and an int8 observation, have room for.
+MAX_TYPES = 12
+MAX_CARDS = 120
+MAX_PAWS = 100
+MAX_ROUNDS = 9999
+
+# Phases. A player moves in those before OVER, and those after it run by themselves.
+EXTRA, PLACEMENT, GUESSING, OVER = range(4)
+PICK_FIRST, DEAL, DRAW_EXTRA, PLACE_VIRTUAL, RESOLUTION = range(4, 9)
+
+# An explorer's status.
+UNPLACED, FACE_DOWN, FACE_UP, TAKEN_BACK = range(4)
+
+# How a game ended.
+BY_BACKPACKS, BY_COLLECTION, BY_FORFEIT, BY_TRUNCATION = range(1, 5)
+
+STATE = np.dtype(
+    [
+        ("seed", "u8"),  # decides all chance; the rules never read it
+        ("round", "u2"),  # counted from 1
+        ("max_rounds", "u2"),
+        ("num_players", "u1"),
+        ("num_clans", "u1"),
+        ("phase", "u1"),
+        ("first_player", "u1"),
+        ("to_move", "u1"),
+        ("rows_dealt", "u1"),
+        ("extra", "u1"),  # the type of the drawn extra, in the EXTRA phase
+        ("got_extra", "u1"),  # a bit for each row
+        ("cards_left", "u1"),
+        ("ending", "u1"),
+        ("winners", "u1"),  # a bit for each seat
+        ("cards", "u1", (MAX_CLANS, ROWS)),  # explorer values
+        ("status", "u1", (MAX_CLANS, ROWS)),
+        ("backpacks", "i1", (MAX_CLANS,)),
+        ("taken_by", "i1", (ROWS,)),  # the clan that won each row at the last resolution
+        # Treasures, as counts by type.
+        ("collections", "i1", (MAX_CLANS, MAX_TYPES)),
+        ("rows", "i1", (ROWS, MAX_TYPES)),
+        ("discards", "i1", (MAX_TYPES,)),
+        ("undrawn", "i1", (MAX_TYPES,)),
+        ("paws", "i1", (MAX_TYPES,)),
+    ],
+    align=True,
+)
+State: TypeAlias = Any  # one STATE record
+States: TypeAlias = Annotated[NDArray[np.void], numba.from_dtype(STATE)[::1]]
+
+# CLAN_AT[num_players, seat, offset] is the clan `offset` places to a seat's left. Offsets past the
+# players stay as they are: the virtual clan, then empty places.
+CLAN_AT = np.array(
+    [
+        [
+            [(seat + offset) % n if offset < n else offset for offset in range(MAX_CLANS)]
+            for seat in range(MAX_PLAYERS)
+        ]
+        for n in range(MAX_PLAYERS + 1)
+    ],
+    dtype=np.uint8,
+)
+
+
+def new_state(
+    num_players: int, counts: Sequence[int], paws: Sequence[int], max_rounds: int
+) -> States:
+    """Return an array of one game, before its first player is picked."""
+    states = np.zeros(1, STATE)
+    states["num_players"] = num_players
+    states["num_clans"] = max(num_players, VIRTUAL_CLAN + 1)
+    states["max_rounds"] = max_rounds
+    states["phase"] = PICK_FIRST
+    states["cards_left"] = sum(counts)
+    states["undrawn"][0, : len(counts)] = counts
+    states["paws"][0, : len(paws)] = paws
+    return states

@@ -1,0 +1,1 @@
+"""Adapters to PettingZoo and Gymnasium. They hold no rule of the game."""

@@ -1,0 +1,163 @@
+"""The PettingZoo environment, in which the caller plays every seat."""
+
+import sys
+from collections.abc import Iterator
+from typing import Any, ClassVar, SupportsIndex
+
+import numpy as np
+from gymnasium.spaces import Dict, Space
+from pettingzoo import AECEnv
+
+from clans_env.deck import Deck
+from clans_env.engine.compiler import Bytes
+from clans_env.envs import spaces
+from clans_env.envs.dealer import deal, read_script
+from clans_env.envs.illegal import IllegalActionMode, IllegalActions
+from clans_env.errors import IllegalActionError, brief, whole_number
+from clans_env.game import Game
+from clans_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer
+from clans_env.settings import DEFAULT_MAX_ROUNDS, Settings
+from clans_env.view import Ending
+
+
+class ClansAECEnv(AECEnv):  # type: ignore[misc]
+    """Clans for 2 to 5 agents. docs/environment.md describes its arguments, spaces and rewards."""
+
+    metadata: ClassVar[dict[str, Any]] = {
+        "name": "clans_v0",
+        "render_modes": RENDER_MODES,
+        "render_fps": RENDER_FPS,
+        "is_parallelizable": False,
+    }
+
+    def __init__(
+        self,
+        num_players: int = 3,
+        render_mode: str | None = None,
+        illegal_action: IllegalActionMode = "raise",
+        max_rounds: int = DEFAULT_MAX_ROUNDS,
+        deck: Deck | None = None,
+    ) -> None:
+        self._settings = Settings.of(num_players, deck, max_rounds)
+        self._illegal = IllegalActions(illegal_action)
+        self._renderer = Renderer(render_mode)
+        self.render_mode = render_mode
+        self.possible_agents = [f"player_{seat}" for seat in range(self._settings.num_players)]
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.observation_spaces = {
+            agent: Dict(observation=spaces.observation_space(), action_mask=spaces.mask_space())
+            for agent in self.possible_agents
+        }
+        self.action_spaces = {agent: spaces.action_space() for agent in self.possible_agents}
+        self.state_space = spaces.state_space()
+        self.agents: list[str] = []
+        self._game: Game | None = None
+        self._steps = 0  # lets agent_iter notice a loop that would never end
+        self._rng, self._fallback_rng = np.random.default_rng().spawn(2)
+
+    @property
+    def game(self) -> Game:
+        """The game in progress, secrets included. Step a clone of it, never the game itself."""
+        if self._game is None:
+            raise RuntimeError("There is no game yet. Call reset() first.")
+        return self._game
+
+    def observation_space(self, agent: str) -> Space[Any]:
+        return self.observation_spaces[self._check_agent(agent)]
+
+    def action_space(self, agent: str) -> Space[Any]:
+        return self.action_spaces[self._check_agent(agent)]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        script = read_script(self._settings, options)
+        if seed is not None:
+            self._rng = np.random.default_rng(whole_number("seed", seed, 0))
+            # Its own stream, so that illegal actions do not change later deals.
+            self._fallback_rng = self._rng.spawn(1)[0]
+        self._game = game = deal(self._settings, self._rng, script)
+        self.agents = agents = self.possible_agents.copy()
+        self.rewards = dict.fromkeys(agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(agents, 0.0)
+        self.terminations = dict.fromkeys(agents, False)
+        self.truncations = dict.fromkeys(agents, False)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in agents}
+        self._skip_agent_selection = None
+        self._follow(game)
+
+    def step(self, action: SupportsIndex | None) -> None:
+        game = self._game or self.game
+        if game.is_over:
+            self._retire(action)
+            return
+        move: Any = action
+        try:
+            game.step(move)
+        except IllegalActionError as error:
+            self._illegal.recover(game, move, error, self._fallback_rng)
+        self._follow(game)
+
+    def observe(self, agent: str) -> dict[str, Bytes]:
+        if agent not in self._seats:
+            self._check_agent(agent)
+        observation, mask = (self._game or self.game).observe(self._seats[agent])
+        return {"observation": observation, "action_mask": mask}
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if not self.agents:
+            raise RuntimeError("No agent is left to observe. Call reset() first.")
+        agent = self.agent_selection
+        return (
+            self.observe(agent) if observe else None,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            self.truncations[agent],
+            self.infos[agent],
+        )
+
+    def agent_iter(self, max_iter: int = sys.maxsize) -> Iterator[str]:
+        if self._game is None:
+            raise RuntimeError("Call reset() before agent_iter().")
+        for _ in range(max_iter):
+            if not self.agents:
+                return
+            steps = self._steps
+            yield self.agent_selection
+            if self._steps == steps:
+                raise RuntimeError("Call step() or reset() in each turn of an agent_iter() loop.")
+
+    def state(self) -> Bytes:
+        return self.game.state()
+
+    def render(self) -> Any:
+        return self._renderer.render(self.game)
+
+    def close(self) -> None:
+        self._renderer.close()
+
+    def _follow(self, game: Game) -> None:
+        """Bring PettingZoo's bookkeeping up to date with the game."""
+        self._steps += 1
+        seat = game.to_move
+        if seat is not None:
+            self.agent_selection = self.possible_agents[seat]
+        else:
+            self.rewards = dict(zip(self.agents, game.rewards, strict=True))
+            self._cumulative_rewards = self.rewards.copy()
+            flags = self.truncations if game.ending == Ending.TRUNCATION else self.terminations
+            flags.update(dict.fromkeys(self.agents, True))
+            self.agent_selection = self.agents[0]
+        if self.render_mode == "human":
+            self.render()
+
+    def _retire(self, action: object) -> None:
+        if not self.agents:
+            raise RuntimeError("The game is over and every agent has left. Call reset().")
+        if action is not None:
+            raise IllegalActionError("The game is over, so the only action is None.")
+        self._steps += 1
+        self._was_dead_step(None)
+
+    def _check_agent(self, agent: str) -> str:
+        if agent not in self._seats:
+            raise ValueError(f"The agents are {self.possible_agents}, not {brief(agent)}.")
+        return agent

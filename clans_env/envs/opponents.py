@@ -1,0 +1,64 @@
+"""Who sits opposite a single learner."""
+
+import math
+from collections.abc import Sequence
+from numbers import Real
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clans_env.agents.loading import PolicySpec, load_policy
+from clans_env.agents.policy import Policy
+from clans_env.deck import listed
+from clans_env.errors import brief
+
+MAX_POOL = 100
+
+
+class OpponentPool:
+    """Policies from which each opposing seat is drawn afresh for every game."""
+
+    def __init__(
+        self, policies: Sequence[PolicySpec], weights: Sequence[float] | None = None
+    ) -> None:
+        self.policies = [load_policy(spec) for spec in listed("policies", policies, MAX_POOL)]
+        count = len(self.policies)
+        odds = [1.0] * count if weights is None else listed("weights", weights, MAX_POOL)
+        usable = all(isinstance(each, Real) and 0 <= float(each) < math.inf for each in odds)
+        if len(odds) != count or not usable or not any(odds):
+            raise ValueError(
+                f"A pool needs at least one policy, and one weight of 0 or more for each, not all "
+                f"0. It has {count} policies and weights {brief(weights)}."
+            )
+        self.weights = np.array(odds, float) / sum(odds)
+
+
+OpponentsSpec: TypeAlias = PolicySpec | Sequence[PolicySpec] | OpponentPool
+
+
+class Opponents:
+    """An environment's `opponents` argument, loaded."""
+
+    def __init__(self, spec: OpponentsSpec, num_players: int) -> None:
+        self._seats = num_players - 1
+        self._weights = None
+        self.policies: list[Policy]
+        if isinstance(spec, OpponentPool):
+            self.policies, self._weights = spec.policies, spec.weights
+        elif isinstance(spec, Sequence) and not isinstance(spec, str | bytes):
+            if len(spec) != self._seats:
+                raise ValueError(
+                    f"With {num_players} players, opponents is one policy or a list of "
+                    f"{self._seats}, not a list of {len(spec)}."
+                )
+            self.policies = [load_policy(each) for each in spec]
+        else:
+            self.policies = [load_policy(spec)]
+
+    def draw(self, games: int, rng: np.random.Generator) -> NDArray[np.int64]:
+        """Return indexes into `policies`, by game and then by seat leftwards from the learner."""
+        shape = (games, self._seats)
+        if self._weights is not None:
+            return rng.choice(len(self.policies), shape, p=self._weights)
+        return np.broadcast_to(np.arange(len(self.policies)), shape)

@@ -1,0 +1,108 @@
+"""The native Gymnasium vector environment."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from clans_env.deck import Deck, listed
+from clans_env.engine.compiler import ByteRows, Flags
+from clans_env.envs import spaces
+from clans_env.envs.dealer import read_script
+from clans_env.envs.illegal import IllegalActionMode
+from clans_env.envs.learner import LearnerTables
+from clans_env.envs.opponents import OpponentsSpec
+from clans_env.errors import brief, whole_number
+from clans_env.settings import DEFAULT_MAX_ROUNDS, Settings
+
+_AUTORESET_MODES = {
+    spelling: mode
+    for mode in (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)
+    for spelling in (mode, mode.value)
+}
+
+
+class ClansVectorEnv(VectorEnv[ByteRows, Any, Any]):
+    """`num_envs` copies of the Gymnasium environment, stepped together."""
+
+    metadata = {"render_modes": [], "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+
+    def __init__(
+        self,
+        num_envs: int,
+        num_players: int = 3,
+        opponents: OpponentsSpec = "counter",
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: None = None,
+        illegal_action: IllegalActionMode = "forfeit",
+        max_rounds: int = DEFAULT_MAX_ROUNDS,
+        deck: Deck | None = None,
+        backpack_reward: float = 0.0,
+    ) -> None:
+        if autoreset_mode not in _AUTORESET_MODES:
+            raise ValueError(
+                f'autoreset_mode must be "NextStep" or "SameStep", not {brief(autoreset_mode)}.'
+            )
+        if render_mode is not None:
+            raise ValueError('This environment does not render. Pass vectorization_mode="sync".')
+        self.metadata = {**self.metadata, "autoreset_mode": _AUTORESET_MODES[autoreset_mode]}
+        self._settings = Settings.of(num_players, deck, max_rounds)
+        self._tables = LearnerTables(
+            self._settings, num_envs, opponents, illegal_action, backpack_reward
+        )
+        self.num_envs = self._tables.size
+        self.single_observation_space = spaces.observation_space()
+        self.single_action_space = spaces.action_space()
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def reset(
+        self, *, seed: int | list[int] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[ByteRows, dict[str, Any]]:
+        if read_script(self._settings, options) or "reset_mask" in (options or {}):
+            raise ValueError(
+                "This environment resets all its games, from the seed alone. For scripted chance "
+                'or reset_mask, pass vectorization_mode="sync".'
+            )
+        if isinstance(seed, list | tuple):
+            seeds = [whole_number("seed", each, 0) for each in listed("seed", seed, self.num_envs)]
+            seed = int(np.random.default_rng(seeds).integers(2**63))
+        super().reset(seed=None if seed is None else whole_number("seed", seed, 0))
+        self._tables.reset(self.np_random)
+        return self._observe()
+
+    def step(self, actions: Any) -> tuple[ByteRows, Any, Flags, Flags, dict[str, Any]]:
+        outcome = self._tables.step(actions)
+        final = {}
+        if self.metadata["autoreset_mode"] == AutoresetMode.SAME_STEP:
+            final = self._restart(outcome.terminated | outcome.truncated)
+        observations, infos = self._observe()
+        return observations, *outcome, infos | final
+
+    def action_masks(self) -> Flags:
+        """Return every learner's legal actions."""
+        return self._tables.observe()[1].view(np.bool_)
+
+    def _observe(self) -> tuple[ByteRows, dict[str, Any]]:
+        observations, masks = self._tables.observe()
+        return observations, {"action_mask": masks, "_action_mask": np.ones(self.num_envs, bool)}
+
+    def _restart(self, over: Flags) -> dict[str, Any]:
+        """Restart finished games, and return the infos that keep their last observations."""
+        games = np.flatnonzero(over)
+        if not len(games):
+            return {}
+        observations, masks = self._tables.observe(games)
+        final_observations = np.full(self.num_envs, None, object)
+        for game, observation in zip(games, observations, strict=True):
+            final_observations[game] = observation
+        final_masks = np.zeros((self.num_envs, masks.shape[1]), masks.dtype)
+        self._tables.restart(games)
+        return {
+            "final_obs": final_observations,
+            "_final_obs": over,
+            "final_info": {"action_mask": final_masks, "_action_mask": over.copy()},
+            "_final_info": over.copy(),
+        }

@@ -1,0 +1,51 @@
+"""The errors that users meet, and the checks that several modules share."""
+
+import importlib
+import operator
+from types import ModuleType
+from typing import Any
+
+
+class IllegalActionError(ValueError):
+    """An action that the rules do not allow now. The game is unchanged."""
+
+
+def brief(value: object) -> str:
+    """Quote a user's value for a message: on one line, escaped, and short."""
+    if isinstance(value, int) and value.bit_length() > 128:
+        return "a huge number"  # repr refuses very long integers
+    text = " ".join(repr(value).split())
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def as_integer(value: Any) -> int | None:
+    """Return an int, a NumPy integer or a 0-d integer array as an int, and all else as None."""
+    if isinstance(value, bool) or getattr(value, "ndim", 0):
+        return None
+    if getattr(getattr(value, "dtype", None), "kind", "i") not in "iu":
+        return None
+    try:
+        return operator.index(value)
+    except TypeError:
+        return None
+
+
+def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
+    """Return `value` as an int from `low` to `high`, or say what `name` has to be."""
+    number = as_integer(value)
+    if number is None or number < low or (high is not None and number > high):
+        wanted = f"of at least {low}" if high is None else f"from {low} to {high}"
+        raise ValueError(f"{name} must be a whole number {wanted}, not {brief(value)}.")
+    return number
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"This needs the '{extra}' extra, but {error.name} is not installed. "
+            f'In a clone of clans-env, run: pip install ".[{extra}]"',
+            name=error.name,
+        ) from error

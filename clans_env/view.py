@@ -1,0 +1,161 @@
+"""What can be seen of a game, with named fields."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from clans_env.deck import Deck
+from clans_env.engine import game_kernels
+from clans_env.engine import state as engine
+from clans_env.engine.actions import NUM_ACTIONS
+from clans_env.engine.compiler import Bytes
+from clans_env.engine.observation import (
+    IS_ONE,
+    OBSERVATION,
+    OBSERVATION_HIGH,
+    OBSERVATION_SIZE,
+    OWN_SIGHT,
+)
+from clans_env.engine.state import CLAN_AT, States
+
+
+class Phase(IntEnum):
+    """What the player to move has to do."""
+
+    EXTRA = engine.EXTRA
+    PLACEMENT = engine.PLACEMENT
+    GUESSING = engine.GUESSING
+    OVER = engine.OVER
+
+
+class Status(IntEnum):
+    """How an explorer lies at its row."""
+
+    UNPLACED = engine.UNPLACED
+    FACE_DOWN = engine.FACE_DOWN
+    FACE_UP = engine.FACE_UP
+    TAKEN_BACK = engine.TAKEN_BACK
+
+
+class Ending(IntEnum):
+    """How a game ended."""
+
+    BACKPACKS = engine.BY_BACKPACKS
+    COLLECTION = engine.BY_COLLECTION
+    FORFEIT = engine.BY_FORFEIT
+    TRUNCATION = engine.BY_TRUNCATION
+
+
+@dataclass(frozen=True)
+class Card:
+    """One clan's explorer at one row. `value` is None where the viewer does not know it."""
+
+    status: Status
+    value: int | None
+
+
+@dataclass(frozen=True)
+class View:
+    """A table as one seat, or an onlooker, sees it.
+
+    Clans are numbered by seat, and at two players clan 2 is the virtual clan. Piles of treasures
+    are counts by type.
+    """
+
+    seat: int | None
+    deck: Deck
+    num_players: int
+    round: int
+    max_rounds: int
+    phase: Phase
+    first_player: int
+    to_move: int | None
+    cards: tuple[tuple[Card, ...], ...]  # by clan, then row
+    rows: tuple[tuple[int, ...], ...]
+    extra: int | None
+    got_extra: tuple[bool, ...]
+    collections: tuple[tuple[int, ...], ...]
+    backpacks: tuple[int, ...]
+    discards: tuple[int, ...]
+    undrawn: tuple[int, ...]
+    cards_left: int
+    winners: tuple[int, ...]
+    ending: Ending | None
+
+
+def decode_observation(observation: ArrayLike) -> Any:
+    """Name the fields of an observation, or of a batch: `decode_observation(x).backpacks`."""
+    return check_observations(observation).view(OBSERVATION).view(np.recarray)[..., 0][()]
+
+
+def check_observations(observations: ArrayLike) -> Bytes:
+    """Return observations as kernels take them, having checked that they lie in their space."""
+    array = np.asarray(observations)
+    if array.shape[-1:] != (OBSERVATION_SIZE,) or array.dtype.kind not in "iuf":
+        raise ValueError(
+            f"An observation is {OBSERVATION_SIZE} numbers, but got shape {array.shape} of "
+            f'{array.dtype}. From PettingZoo\'s dict, pass the "observation" entry.'
+        )
+    with np.errstate(invalid="ignore"):
+        packed: Bytes = np.require(array, np.int8, ["C", "W", "E"])
+    exact = array.dtype == np.int8 or np.array_equal(packed, array)
+    # Read as unsigned, a negative number is too high as well.
+    if not exact or (packed.view(np.uint8) > OBSERVATION_HIGH.view(np.uint8)).any():
+        raise ValueError(
+            "These observations are outside the observation space. Pass them as the environment "
+            "gave them, with no scaling or normalising."
+        )
+    return packed
+
+
+def look(states: States, seat: int, sight: int = OWN_SIGHT) -> tuple[Bytes, Bytes]:
+    """Return a seat's observation and mask of an array of one game."""
+    seen, mask = np.empty(OBSERVATION_SIZE, np.int8), np.empty(NUM_ACTIONS, np.int8)
+    game_kernels.observe.run(states, seat, sight, seen, mask)
+    return seen, mask
+
+
+def seats_in(bits: int) -> tuple[int, ...]:
+    return tuple(seat for seat in range(engine.MAX_PLAYERS) if bits >> seat & 1)
+
+
+def read_view(states: States, deck: Deck, seat: int | None, sight: int) -> View:
+    """Build a view. Its cards come from the observation, so the two cannot disagree."""
+    state = states[0]
+    players, types = int(state["num_players"]), len(deck.names)
+    slots = look(states, seat or 0, sight)[0].view(OBSERVATION)[0]["slots"]
+    by_clan = slots[np.argsort(CLAN_AT[players, seat or 0])][: state["num_clans"]].tolist()
+    # The engine pauses in its own phases only for callers that supply chance themselves.
+    phase = Phase(state["phase"]) if state["phase"] <= engine.OVER else Phase.PLACEMENT
+    return View(
+        seat=seat,
+        deck=deck,
+        num_players=players,
+        round=int(state["round"]),
+        max_rounds=int(state["max_rounds"]),
+        phase=phase,
+        first_player=int(state["first_player"]),
+        to_move=int(state["to_move"]) if state["phase"] < engine.OVER else None,
+        cards=tuple(tuple(_card(flags) for flags in clan) for clan in by_clan),
+        rows=tuple(map(tuple, state["rows"][:, :types].tolist())),
+        extra=int(state["extra"]) if phase == Phase.EXTRA else None,
+        got_extra=tuple(bool(state["got_extra"] >> row & 1) for row in range(engine.ROWS)),
+        collections=tuple(map(tuple, state["collections"][:players, :types].tolist())),
+        backpacks=tuple(state["backpacks"][:players].tolist()),
+        discards=tuple(state["discards"][:types].tolist()),
+        undrawn=tuple(state["undrawn"][:types].tolist()),
+        cards_left=int(state["cards_left"]),
+        winners=seats_in(int(state["winners"])),
+        ending=Ending(state["ending"]) if state["ending"] else None,
+    )
+
+
+def _card(flags: list[int]) -> Card:
+    status, value = flags[:IS_ONE], flags[IS_ONE:]
+    return Card(
+        Status(status.index(1) + Status.FACE_DOWN) if any(status) else Status.UNPLACED,
+        value.index(1) + 1 if any(value) else None,
+    )
