@@ -20,7 +20,7 @@ def brief(value: object) -> str:
 
 def as_integer(value: Any) -> int | None:
     """Return an int, a NumPy integer or a 0-d integer array as an int, and all else as None."""
-    if isinstance(value, bool) or getattr(value, "ndim", 0):
+    if isinstance(value, bool) or getattr(value, "ndim", 0) != 0:
         return None
     if getattr(getattr(value, "dtype", None), "kind", "i") not in "iu":
         return None

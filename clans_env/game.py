@@ -42,7 +42,7 @@ class Game:
     ) -> None:
         self._settings = Settings.of(num_players, deck, max_rounds)
         self._script: Script | None = None
-        if not (deck_order is first_player is virtual_placements is None):
+        if deck_order is not None or first_player is not None or virtual_placements is not None:
             self._script = Script.of(self._settings, deck_order, first_player, virtual_placements)
         self._states = self._settings.new_state()
         self._states["seed"] = check_seed(seed)
@@ -130,7 +130,7 @@ class Game:
         return look(self._states, seat)
 
     def view(self, seat: int | None = None, *, all_seeing: bool = False) -> View:
-        """Return what `seat` sees or, with no seat, what is public. `all_seeing` shows all cards."""
+        """Return what `seat` sees or, with no seat, what is public. `all_seeing` hides no card."""
         if seat is not None:
             seat = self._check_seat(seat)
         sight = FULL_SIGHT if all_seeing else PUBLIC_SIGHT if seat is None else OWN_SIGHT

@@ -77,11 +77,12 @@ class Tables:
         table_kernels.forfeit.run(self.states, games)
 
     def over(self) -> Flags:
-        return np.equal(self.states["phase"], OVER)
+        over: Flags = self.states["phase"] == OVER
+        return over
 
     def rewards(self, seats: Ints) -> NDArray[np.float64]:
         """Return the reward of one seat in each game."""
-        return REWARDS[self.settings.num_players][self.states["winners"], seats]
+        return REWARDS[self.settings.num_players, self.states["winners"], seats]
 
     def shares(self) -> NDArray[np.float64]:
         """Return each seat's share of the win in each finished game. Truncation shares equally."""

@@ -15,7 +15,7 @@ from clans_env.envs.dealer import deal, read_script
 from clans_env.envs.illegal import IllegalActionMode, IllegalActions
 from clans_env.errors import IllegalActionError, brief, whole_number
 from clans_env.game import Game
-from clans_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer
+from clans_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer, Viewpoint
 from clans_env.settings import DEFAULT_MAX_ROUNDS, Settings
 from clans_env.view import Ending
 
@@ -37,10 +37,11 @@ class ClansAECEnv(AECEnv):  # type: ignore[misc]
         illegal_action: IllegalActionMode = "raise",
         max_rounds: int = DEFAULT_MAX_ROUNDS,
         deck: Deck | None = None,
+        viewpoint: Viewpoint = "public",
     ) -> None:
         self._settings = Settings.of(num_players, deck, max_rounds)
         self._illegal = IllegalActions(illegal_action)
-        self._renderer = Renderer(render_mode)
+        self._renderer = Renderer(render_mode, viewpoint, self._settings.num_players)
         self.render_mode = render_mode
         self.possible_agents = [f"player_{seat}" for seat in range(self._settings.num_players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
@@ -129,7 +130,7 @@ class ClansAECEnv(AECEnv):  # type: ignore[misc]
         return self.game.state()
 
     def render(self) -> Any:
-        return self._renderer.render(self.game)
+        return self._renderer.render(self.game, self.game.to_move)
 
     def close(self) -> None:
         self._renderer.close()

@@ -16,7 +16,7 @@ from clans_env.envs.opponents import Opponents, OpponentsSpec
 from clans_env.envs.shaping import check_backpack_reward
 from clans_env.errors import IllegalActionError, whole_number
 from clans_env.game import Game
-from clans_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer
+from clans_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer, Viewpoint
 from clans_env.settings import DEFAULT_MAX_ROUNDS, Settings
 from clans_env.view import Ending
 
@@ -36,12 +36,13 @@ class ClansEnv(gymnasium.Env[Bytes, Any]):
         max_rounds: int = DEFAULT_MAX_ROUNDS,
         deck: Deck | None = None,
         backpack_reward: float = 0.0,
+        viewpoint: Viewpoint = "public",
     ) -> None:
         self._settings = Settings.of(num_players, deck, max_rounds)
         self._opponents = Opponents(opponents, self._settings.num_players)
         self._illegal = IllegalActions(illegal_action)
         self._backpack_reward = check_backpack_reward(backpack_reward)
-        self._renderer = Renderer(render_mode)
+        self._renderer = Renderer(render_mode, viewpoint, self._settings.num_players)
         self.render_mode = render_mode
         self.observation_space = spaces.observation_space()
         self.action_space = spaces.action_space()
@@ -86,7 +87,7 @@ class ClansEnv(gymnasium.Env[Bytes, Any]):
         return self.game.observe(self.seat)[1].view(np.bool_)
 
     def render(self) -> Any:
-        return self._renderer.render(self.game)
+        return self._renderer.render(self.game, self.seat)
 
     def close(self) -> None:
         self._renderer.close()

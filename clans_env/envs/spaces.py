@@ -8,7 +8,7 @@ from clans_env.engine.observation import OBSERVATION_HIGH
 from clans_env.engine.state import MAX_CARDS, MAX_TYPES
 
 
-def observation_space() -> Box:
+def observation_space() -> "Box[np.int8]":
     return Box(np.zeros_like(OBSERVATION_HIGH), OBSERVATION_HIGH.copy(), dtype=np.int8)
 
 
