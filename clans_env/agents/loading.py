@@ -9,6 +9,7 @@ from functools import reduce
 from pathlib import Path
 from typing import TypeAlias
 
+from clans_env.agents.bots.tactician import TacticianPolicy
 from clans_env.agents.network import NetworkPolicy
 from clans_env.agents.policy import Policy
 from clans_env.agents.scripted import CounterPolicy, RandomPolicy
@@ -20,6 +21,8 @@ PolicySpec: TypeAlias = Policy | PathLike
 BUILT_IN: dict[str, Callable[[], Policy]] = {
     "random": RandomPolicy,
     "counter": CounterPolicy,
+    "tactician": TacticianPolicy,
+    "champion": lambda: NetworkPolicy.load(Path(__file__).with_name("champion.safetensors")),
 }
 
 _IMPORT_PATH = re.compile(r"(\w+(?:\.\w+)*):(\w+(?:\.\w+)*)")

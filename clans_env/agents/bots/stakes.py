@@ -1,0 +1,93 @@
+"""What each row is worth to each clan. This is public, and fixed once the treasures are out."""
+
+from typing import Annotated, Any, TypeAlias
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from clans_env.engine.actions import NUM_PLACEMENTS
+from clans_env.engine.compiler import compiled
+from clans_env.engine.intrinsics import clear
+from clans_env.engine.rules import SET_TO_WIN
+from clans_env.engine.state import MAX_CLANS, MAX_TYPES, ROWS, VALUES, State
+
+# Worth is counted in sets: a winning set is worth about 1.
+SINGLE = 0.08
+PAIR = 0.3
+PAIR_IN_REACH = 0.15  # added when the third card lies in another row
+SPARE_CARD = 0.3  # each card that a set has beyond three
+BEST_PAWS = 0.2  # added to a set of the type with most paws
+SCARCITY = 1.0  # how fast an unfinished set loses worth as its type runs out
+SPITE = 0.5  # what keeping a row from the others adds to its appeal
+
+# Working memory, because compiled code cannot allocate.
+NOTES = np.dtype(
+    [
+        ("stakes", "f8", (MAX_CLANS, ROWS)),  # what taking a row gains a clan
+        ("appeal", "f8", (MAX_CLANS, ROWS)),  # how much a clan wants a row, from 0 to 1
+        ("odds", "f8", (MAX_CLANS, VALUES)),  # of the values in one row
+        ("levels", "f8", (VALUES, 3)),
+        ("terms", "f8", (VALUES, 3)),
+        ("weights", "f8", (ROWS, VALUES + 1)),
+        ("totals", "f8", (MAX_CLANS, NUM_PLACEMENTS)),  # running sums of placements' weights
+        ("unseen", "i8", (MAX_CLANS,)),
+    ]
+)
+Notes: TypeAlias = Any  # one NOTES record
+Notebook: TypeAlias = Annotated[NDArray[np.void], numba.from_dtype(NOTES)[::1]]
+
+
+@compiled
+def weigh_rows(state: State, notes: Notes) -> None:
+    """Fill in the stakes and the appeal. The virtual clan has neither."""
+    players = int(state.num_players)
+    clear(notes.stakes)
+    clear(notes.appeal)
+    most_paws = 1
+    for kind in range(MAX_TYPES):
+        most_paws = max(most_paws, state.paws[kind])
+    for kind in range(MAX_TYPES):
+        on_table = 0
+        for row in range(ROWS):
+            on_table += state.rows[row, kind]
+        if on_table == 0:
+            continue
+        paws, undrawn = state.paws[kind] / most_paws, state.undrawn[kind]
+        for row in range(ROWS):
+            lying = state.rows[row, kind]
+            if lying == 0:
+                continue
+            for seat in range(players):
+                held = state.collections[seat, kind]
+                after = worth(notes, held + lying, on_table - lying, undrawn, paws)
+                notes.stakes[seat, row] += after - worth(notes, held, 0, undrawn, paws)
+    for seat in range(players):
+        top = 1e-9
+        for row in range(ROWS):
+            appeal = notes.stakes[seat, row] + SPITE * rivals_stake(state, notes, seat, row)
+            notes.appeal[seat, row] = max(appeal, 0.0)
+            top = max(top, appeal)
+        for row in range(ROWS):
+            notes.appeal[seat, row] /= top
+
+
+@compiled
+def worth(notes: Notes, held: int, in_reach: int, undrawn: int, paws: float) -> float:
+    """Value the cards of one type, given how many more lie in the rows and in the deck."""
+    if held >= SET_TO_WIN:
+        return 1 + SPARE_CARD * (held - SET_TO_WIN) + BEST_PAWS * paws
+    ways = held + in_reach + undrawn - SET_TO_WIN + 1
+    if held <= 0 or ways <= 0:
+        return 0.0
+    base = SINGLE if held == 1 else PAIR + PAIR_IN_REACH * (in_reach > 0)
+    return base * ways / (ways + SCARCITY)
+
+
+@compiled
+def rivals_stake(state: State, notes: Notes, seat: int, row: int) -> float:
+    """Return the other players' mean stake in a row."""
+    total = -notes.stakes[seat, row]
+    for clan in range(MAX_CLANS):
+        total += notes.stakes[clan, row]
+    return float(total / (state.num_players - 1))

@@ -1,0 +1,86 @@
+"""A fast bot that looks one move ahead."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from clans_env.agents.bots.guessing import best_guess
+from clans_env.agents.bots.placing import draw_placement, weigh_placements, weigh_values
+from clans_env.agents.bots.rebuild import rebuild
+from clans_env.agents.bots.stakes import NOTES, Notebook, Notes, rivals_stake, weigh_rows
+from clans_env.agents.policy import check_turns
+from clans_env.engine.actions import ALL_ROWS, GUESS_BIT, MASK, PLACE, PLACE_BIT, read_mask
+from clans_env.engine.compiler import ByteRows, Bytes, Floats, Ints, Kernel, compiled
+from clans_env.engine.intrinsics import as_record
+from clans_env.engine.observation import OBSERVATION
+from clans_env.engine.state import ROWS, STATE, State, States
+
+LEAN = 1.0  # of its own placements
+CAUTION = 1.0  # how much the others' stakes count when it adds an extra
+
+
+class TacticianPolicy:
+    """Counts cards, weighs rows by the sets that they advance, and mixes its placements."""
+
+    def act(
+        self, observations: ArrayLike, action_masks: ArrayLike, rng: np.random.Generator
+    ) -> Ints:
+        seen, masks = check_turns(observations, action_masks)
+        actions = np.empty(len(masks), np.int64)
+        luck = rng.random(len(masks))
+        _play.run(seen, masks, luck, np.zeros(1, STATE), np.zeros(1, NOTES), actions)
+        return actions
+
+
+@Kernel
+def _play(
+    seen: ByteRows, masks: ByteRows, luck: Floats, states: States, notebook: Notebook, actions: Ints
+) -> None:
+    state, notes = states[0], notebook[0]
+    for turn in range(len(masks)):
+        rebuild(as_record(seen[turn], OBSERVATION), state)
+        weigh_rows(state, notes)
+        choices = read_mask(as_record(masks[turn], MASK))
+        actions[turn] = within(masks[turn], tactician_move(state, notes, choices, luck[turn]))
+
+
+@compiled
+def tactician_move(state: State, notes: Notes, choices: int, luck: float) -> int:
+    """Choose for the player to move, once the rows are weighed. `luck` is from 0 to 1."""
+    if choices >> GUESS_BIT:
+        return best_guess(state, notes, choices, luck)
+    if choices >> PLACE_BIT:
+        weigh_values(notes, state.to_move, LEAN)
+        weigh_placements(notes, state.to_move)
+        return PLACE + draw_placement(notes, state.to_move, luck)
+    return best_extra(state, notes, choices & ALL_ROWS, luck)
+
+
+@compiled
+def best_extra(state: State, notes: Notes, rows: int, luck: float) -> int:
+    """Add the extra where the mover's stakes gain most on the others'. This spoils the stakes."""
+    best, most = 0, -1e9
+    for turn in range(ROWS):
+        row = (turn + int(luck * ROWS)) % ROWS
+        if not rows >> row & 1:
+            continue
+        state.rows[row, state.extra] += 1
+        weigh_rows(state, notes)
+        state.rows[row, state.extra] -= 1
+        edge = 0.0
+        for other in range(ROWS):
+            edge += notes.stakes[state.to_move, other]
+            edge -= CAUTION * rivals_stake(state, notes, state.to_move, other)
+        if edge > most + 1e-9:
+            best, most = row, edge
+    return best
+
+
+@compiled
+def within(mask: Bytes, action: int) -> int:
+    """Return `action`, or if a caller's own mask forbids it, the first that it allows, or 0."""
+    if mask[action]:
+        return action
+    for other in range(len(mask)):
+        if mask[other]:
+            return other
+    return 0
