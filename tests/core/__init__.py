@@ -1,0 +1,1 @@
+"""Tests that need only the core install, pytest and Hypothesis."""
