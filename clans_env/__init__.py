@@ -3,7 +3,7 @@
 import gymnasium
 import pettingzoo
 
-from clans_env import clans_v0, events
+from clans_env import clans_v0, events, records
 from clans_env.actions import (
     Action,
     AddExtra,
@@ -17,6 +17,7 @@ from clans_env.agents.loading import load_policy
 from clans_env.agents.policy import Policy
 from clans_env.batch import BatchEnv, BatchStep
 from clans_env.deck import Deck
+from clans_env.deck_file import load_deck
 from clans_env.envs.opponents import OpponentPool
 from clans_env.errors import IllegalActionError
 from clans_env.game import Game
@@ -47,7 +48,9 @@ __all__ = [
     "decode_observation",
     "describe_action",
     "events",
+    "load_deck",
     "load_policy",
+    "records",
 ]
 
 pettingzoo.register("aec", "clans/clans-v0", entry_point="clans_env.clans_v0:env")

@@ -1,12 +1,103 @@
-"""A view as plain text."""
+"""A view as plain text, at most 80 columns wide."""
 
-from clans_env.view import View
+from collections.abc import Iterable, Iterator, Sequence
+
+from clans_env.engine.rules import BACKPACKS_TO_WIN
+from clans_env.engine.state import VALUES
+from clans_env.events import (
+    CardGuessed,
+    CardRevealed,
+    Event,
+    ExplorersPlaced,
+    ExtraAdded,
+    GameEnded,
+    RowResolved,
+)
+from clans_env.render.narration import clan_name, narrate, pile_items
+from clans_env.render.wrapping import paragraph, wrap
+from clans_env.view import Card, Phase, Status, View
+
+_KEY = "Key: [?] or [3] is face down, 3 is face up, (3) was guessed and taken back."
+_LABEL_WIDTH, _CELL_WIDTH = 9, 8
 
 
-def table_text(view: View) -> str:
-    lines = [f"Round {view.round}, {view.phase.name.lower()}"]
+def table_text(view: View, events: Sequence[Event] = ()) -> str:
+    """Draw the table. Given the game's events, first tell the last move and any fresh resolution."""
+    news = [paragraph(narrate(event, view)) for event in _latest(events, view)]
+    return "\n".join([*news, *[""] * bool(news), *_table(view)])
+
+
+def _latest(events: Sequence[Event], view: View) -> list[Event]:
+    """A resolution stays until guessing begins again, so that every seat gets to see it."""
+    latest: list[Event] = []
+    moved = False
+    for event in reversed(events):
+        revealing = isinstance(event, CardGuessed | CardRevealed)
+        placing = isinstance(event, ExplorersPlaced) and event.clan < view.num_players
+        if isinstance(event, RowResolved | GameEnded):
+            latest.append(event)
+        elif not moved and (revealing or placing or isinstance(event, ExtraAdded)):
+            latest.append(event)
+            moved = True
+        if revealing:
+            break
+    return latest[::-1]
+
+
+def _table(view: View) -> Iterator[str]:
+    clans = range(len(view.cards))
+    yield paragraph(_headline(view))
+    yield _line("", (f"Clan {clan}" for clan in clans)) + "Treasures"
+    if view.seat is not None or len(clans) > view.num_players:
+        roles = {view.seat: "you", view.num_players: "virtual"}
+        yield _line("", (roles.get(clan, "") for clan in clans)).rstrip()
     for row, pile in enumerate(view.rows):
-        cards = " ".join(str(clan[row].value or "?") for clan in view.cards)
-        names = [name for name, n in zip(view.deck.names, pile, strict=True) for _ in range(n)]
-        lines.append(f"Row {row}: {cards}  {', '.join(names)}")
-    return "\n".join(lines)
+        cards = _line(f"Row {row}", (_card(clan[row]) for clan in view.cards))
+        yield wrap(_pile(pile, view), cards, " " * len(cards))
+    if any(hands := [_hand(clan) for clan in view.cards]):
+        yield _line("In hand", hands).rstrip()
+    goal = BACKPACKS_TO_WIN[view.num_players]
+    yield _line("Backpacks", (f"{count}/{goal}" for count in view.backpacks)).rstrip()
+    piles = [(f"{clan_name(seat, view)}:", pile) for seat, pile in enumerate(view.collections)]
+    heading = "Collected"
+    for owner, pile in [*piles, ("discarded:", view.discards)]:
+        if any(pile):
+            prefix = f"{heading:{_LABEL_WIDTH}} {owner} "
+            yield wrap(_pile(pile, view), prefix, " " * len(prefix))
+            heading = ""
+    if any(card.status != Status.UNPLACED for clan in view.cards for card in clan):
+        yield _KEY
+
+
+def _headline(view: View) -> str:
+    if view.to_move is None:
+        winners = ", ".join(clan_name(seat, view) for seat in view.winners) or "nobody"
+        return f"Round {view.round}: the game is over. Won by {winners}."
+    if view.extra is not None:
+        task = f"add the extra {view.deck.names[view.extra]} to a row"
+    else:
+        task = "place explorers" if view.phase == Phase.PLACEMENT else "guess"
+    return (
+        f"Round {view.round}: {clan_name(view.to_move, view)} to {task}. "
+        f"First player: {clan_name(view.first_player, view)}. Deck: {view.cards_left}."
+    )
+
+
+def _line(label: str, cells: Iterable[str]) -> str:
+    return f"{label:{_LABEL_WIDTH}}" + "".join(f"{cell:^{_CELL_WIDTH}}" for cell in cells) + " "
+
+
+def _card(card: Card) -> str:
+    shapes = {Status.FACE_DOWN: "[{}]", Status.FACE_UP: " {} ", Status.TAKEN_BACK: "({})"}
+    return shapes.get(card.status, " . ").format(card.value or "?")
+
+
+def _hand(cards: Sequence[Card]) -> str:
+    """The fifth explorer, where the other four are known."""
+    unseen = set(range(1, VALUES + 1)) - {card.value for card in cards}
+    return f"[{unseen.pop()}]" if len(unseen) == 1 else ""
+
+
+def _pile(pile: Sequence[int], view: View) -> list[str]:
+    items = pile_items(pile, view.deck) or ["(none)"]
+    return [f"{item}," for item in items[:-1]] + items[-1:]

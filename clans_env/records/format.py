@@ -1,0 +1,155 @@
+"""One game as one line of JSON. docs/records.md describes the format."""
+
+import json
+import unicodedata
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from clans_env.deck import Deck, listed
+from clans_env.engine.state import MAX_PLAYERS, MAX_ROUNDS, ROWS
+from clans_env.errors import IllegalActionError, brief
+from clans_env.game import Game
+from clans_env.reading import TOO_DEEP, check_decoded, check_nesting, check_version, read_fields
+
+FORMAT = "clans-record"
+VERSION = 1
+MAX_LINE_LENGTH = 2_000_000
+MAX_PLAYER_NAME = 1000
+# A round has fewer extras than rows, then a placement and four reveals for each clan.
+MAX_ACTIONS = MAX_ROUNDS * (ROWS + MAX_PLAYERS * (1 + ROWS))
+
+_CHANCE = ("first_player", "deck_order", "virtual_placements")
+_RESULT = ("ending", "winners", "rounds", "backpacks", "collections")
+
+
+@dataclass(frozen=True)
+class Record:
+    """A game played as far as it was recorded, and who held each seat, if that is known."""
+
+    game: Game
+    players: tuple[str, ...] | None
+
+
+class NotJSONError(ValueError):
+    """A line that cannot be parsed at all, as when it was cut off."""
+
+
+def rewound(game: Game) -> Game:
+    """Return the start of a game, with the chance outcomes that it has met scripted."""
+    return Game(game.num_players, seed=0, deck=game.deck, max_rounds=game.max_rounds, **game.chance)
+
+
+def check_players(players: object, num_players: int) -> tuple[str, ...] | None:
+    if players is None:
+        return None
+    names = listed("players", players, MAX_PLAYERS)
+    if len(names) != num_players or not all(
+        isinstance(name, str) and len(name) <= MAX_PLAYER_NAME for name in names
+    ):
+        raise ValueError(
+            f"players must be {num_players} names, one for each seat, of at most "
+            f"{MAX_PLAYER_NAME} characters, not {brief(players)}."
+        )
+    return tuple(unicodedata.normalize("NFC", name) for name in names)
+
+
+def encode(game: Game, players: Sequence[str] | None) -> str:
+    if not isinstance(game, Game):
+        raise ValueError(f"Expected a Game, such as env.unwrapped.game, not {brief(game)}.")
+    deck = game.deck
+    record = {
+        "format": FORMAT,
+        "version": VERSION,
+        "rules": {
+            "num_players": game.num_players,
+            "max_rounds": game.max_rounds,
+            "deck": {"names": deck.names, "counts": deck.counts, "paws": deck.paws},
+        },
+        "players": check_players(players, game.num_players),
+        "chance": game.chance,
+        "actions": game.actions,
+        "result": _result(game),
+        "checksum": _checksum(game),
+    }
+    return json.dumps(record, separators=(",", ":"))
+
+
+def decode(line: str) -> Record:
+    """Play a line's game, and check that it goes as the line says."""
+    fields = _parse(line)
+    result = read_fields("The result", fields["result"], _RESULT)
+    if isinstance(result["ending"], str):
+        result["ending"] = result["ending"].strip().lower()
+    rules = read_fields("The rules", fields["rules"], ("num_players", "max_rounds", "deck"))
+    rules["deck"] = Deck(**read_fields("The deck", rules["deck"], ("names", "counts", "paws")))
+    chance = read_fields("The chance", fields["chance"], _CHANCE)
+    game = Game(**rules, **chance, seed=0)
+    for number, action in enumerate(listed("actions", fields["actions"], MAX_ACTIONS), 1):
+        try:
+            game.step(action)
+        except IllegalActionError as error:
+            cause = str(error).partition(" Choose ")[0].partition(" Start ")[0]
+            raise _altered(f"Move {number} is illegal. {cause}") from None
+    if result["ending"] == "forfeit" and not game.is_over:
+        game.forfeit()
+    # Where chance is missing the seed has stood in, and then these differ too.
+    for name, actual in (game.chance | _result(game)).items():
+        if (stated := (chance | result)[name]) != actual:
+            raise _altered(f"It gives {name} as {brief(stated)}, but play gives {brief(actual)}.")
+    if "checksum" in fields and str(fields["checksum"]).lower() != _checksum(game):
+        raise _altered("Its checksum does not match its game.")
+    return Record(game, check_players(fields.get("players"), game.num_players))
+
+
+def _parse(line: str) -> dict[str, Any]:
+    try:
+        check_decoded(line)
+        record = json.loads(line.strip(), object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+        raise NotJSONError(
+            f"It is not JSON ({cause}). A record file has one whole game on each line."
+        ) from None
+    except RecursionError:
+        raise ValueError(TOO_DEEP) from None
+    check_nesting(record)
+    header = {key.lower(): record[key] for key in record} if isinstance(record, dict) else {}
+    if str(header.get("format")).strip().lower() != FORMAT:
+        raise ValueError(f'It is not a game record, which has "format": "{FORMAT}".')
+    check_version(header.get("version"), VERSION)
+    required = ("format", "version", "rules", "chance", "actions", "result")
+    return read_fields("The record", record, required, ("players", "checksum"))
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    table = {}
+    for key, value in pairs:
+        if key in table:
+            raise ValueError(f"It has {brief(key)} twice. Remove one.")
+        table[key] = value
+    return table
+
+
+def _result(game: Game) -> dict[str, Any]:
+    view = game.view()
+    return {
+        "ending": view.ending.name.lower() if view.ending else "unfinished",
+        "winners": list(view.winners),
+        "rounds": view.round,
+        "backpacks": list(view.backpacks),
+        "collections": list(map(list, view.collections)),
+    }
+
+
+def _checksum(game: Game) -> str:
+    """Names are left out, so that players and treasures can be renamed."""
+    chance = game.chance
+    rules = [game.num_players, game.max_rounds, game.deck.counts, game.deck.paws]
+    numbers = [*rules, *(chance[name] for name in _CHANCE), game.actions]
+    return f"{zlib.crc32(json.dumps(numbers, separators=(',', ':')).encode()):08x}"
+
+
+def _altered(cause: str) -> ValueError:
+    return ValueError(f"{cause} The record was altered: restore this line or delete it.")
