@@ -1,0 +1,1 @@
+"""The parts of a trained policy: its features, its layers and its file."""

@@ -1,0 +1,266 @@
+"""An observation as the slot network sees it: 64 numbers for each clan at each row.
+
+No feature names a treasure type or a row. They say what a row would do for a clan, which is far
+easier to learn from, and carries over to other decks. Stored weights depend on every one of them,
+so a change here needs a new network name in the weights format.
+"""
+
+from typing import Annotated, Any, TypeAlias
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from clans_env.engine.compiler import ByteRows, Kernel, compiled
+from clans_env.engine.intrinsics import as_record, clear, copy
+from clans_env.engine.observation import (
+    IS_FACE_DOWN,
+    IS_FACE_UP,
+    IS_ONE,
+    IS_TAKEN_BACK,
+    OBSERVATION,
+    Observation,
+)
+from clans_env.engine.rules import BACKPACKS_TO_WIN, SET_TO_WIN
+from clans_env.engine.state import (
+    EXTRA,
+    GUESSING,
+    MAX_TYPES,
+    MIN_PLAYERS,
+    PLACEMENT,
+    ROWS,
+    VALUES,
+    VIRTUAL_CLAN,
+)
+
+UNIT = 60  # features are int8, in sixtieths, which hold 1/2 to 1/5 exactly
+
+_GROUPS = {
+    "table": "extra placement guessing duel crowd deck face_down turns_left",
+    "clan": "me virtual next previous order backpacks needs_one needs_two can_race "
+    "pairs singles pair_outs hidden",
+    "stake": "wins set_size set_paws new_pairs new_singles new_outs "
+    "extra_wins extra_pairs extra_held",
+    "row": "size got_extra wins_for_me wins_for_others pairs_for_me best_rival",
+    "card": "is_face_down is_face_up is_taken_back exposure leads",
+}
+_BY_VALUE = ("unshown", "belief", "my_card", "face_up")
+FEATURES = np.dtype(
+    [(name, "i1") for names in _GROUPS.values() for name in names.split()]
+    + [(name, "i1", (VALUES,)) for name in _BY_VALUE]
+    + [("row_threat", "i1"), ("clan_threat", "i1"), ("clan_haul", "i1")]
+)
+NUM_FEATURES = FEATURES.itemsize
+Features: TypeAlias = Annotated[NDArray[np.int8], numba.int8[:, :, :, ::1]]  # clan, row, turn
+Slot: TypeAlias = Any  # one FEATURES record
+
+
+def player_counts(observations: ByteRows) -> NDArray[np.intp]:
+    counts: NDArray[np.intp] = observations.view(OBSERVATION)["num_players"][:, 0].argmax(axis=1)
+    return counts + MIN_PLAYERS
+
+
+def slot_features(observations: ByteRows) -> Features:
+    """Return the features of checked observations, which all have the same number of players."""
+    counts = player_counts(observations)
+    players = int(counts.max(initial=MIN_PLAYERS))
+    if (counts != players).any():
+        raise ValueError("These observations mix player counts. Pass one count at a time.")
+    clans = max(players, VIRTUAL_CLAN + 1)
+    features = np.empty((clans, ROWS, len(observations), NUM_FEATURES), np.int8)
+    _describe.run(observations, players, np.empty((clans, ROWS, 1, NUM_FEATURES), np.int8), features)
+    return features
+
+
+@Kernel
+def _describe(observations: ByteRows, players: int, slots: Features, features: Features) -> None:
+    """`slots` is scratch for one turn: its slots lie far apart in `features`."""
+    clans = len(slots)
+    for turn in range(len(observations)):
+        seen = as_record(observations[turn], OBSERVATION)
+        clear(slots)
+        face_down = 0
+        for clan in range(clans):
+            for row in range(ROWS):
+                face_down += seen.slots[clan, row, IS_FACE_DOWN]
+        for clan in range(clans):
+            first = _slot(slots, clan, 0)
+            _describe_table(seen, players, face_down, first)
+            _describe_clan(seen, players, clan, face_down, first)
+            for row in range(1, ROWS):
+                copy(slots[clan, row, 0], slots[clan, 0, 0])
+            for row in range(ROWS):
+                _describe_card(seen, clan, row, _slot(slots, clan, row))
+                if clan < players:
+                    _describe_stake(seen, clan, row, _slot(slots, clan, row))
+        for row in range(ROWS):
+            _describe_row(seen, row, slots)
+        for clan in range(clans):
+            _describe_prospects(clan, slots)
+            for row in range(ROWS):
+                copy(features[clan, row, turn], slots[clan, row, 0])
+
+
+@compiled
+def _slot(slots: Features, clan: int, row: int) -> Slot:
+    return as_record(slots[clan, row, 0], FEATURES)
+
+
+@compiled
+def _level(amount: float) -> int:
+    return int(min(amount * UNIT + 0.5, 127.0))
+
+
+@compiled
+def _describe_table(seen: Observation, players: int, face_down: int, slot: Slot) -> None:
+    slot.extra = UNIT * seen.phase[EXTRA]
+    slot.placement = UNIT * seen.phase[PLACEMENT]
+    slot.guessing = UNIT * seen.phase[GUESSING]
+    slot.duel = UNIT * (players == MIN_PLAYERS)
+    slot.crowd = UNIT // 3 * (players - MIN_PLAYERS)
+    slot.deck = _level(min(seen.cards_left, 30) / 30)
+    slot.face_down = _level(face_down / 12) * seen.phase[GUESSING]
+    slot.turns_left = _level((face_down + players - 1) // players / 4) * seen.phase[GUESSING]
+
+
+@compiled
+def _describe_clan(seen: Observation, players: int, clan: int, face_down: int, slot: Slot) -> None:
+    # Who has placed already says nothing beyond the order of play, so it is left out.
+    guessing, hidden = seen.phase[GUESSING], 0
+    for value in range(VALUES):
+        slot.unshown[value] = UNIT
+    for row in range(ROWS):
+        flags = seen.slots[clan, row]
+        hidden += flags[IS_FACE_DOWN]
+        for value in range(VALUES):
+            slot.unshown[value] *= 1 - flags[IS_ONE + value] * (1 - flags[IS_FACE_DOWN])
+    slot.hidden = UNIT // ROWS * hidden * guessing
+    if clan >= players:
+        slot.virtual = UNIT
+        return
+    slot.me, slot.next = UNIT * (clan == 0), UNIT * (clan == 1)
+    slot.previous = UNIT * (clan == players - 1)
+    for first in range(players):
+        slot.order += seen.first_player[first] * _level((clan - first) % players / (players - 1))
+
+    needed = BACKPACKS_TO_WIN[players] - seen.backpacks[clan]
+    turns = (face_down - clan + players - 1) // players if guessing else ROWS
+    slot.backpacks = _level(1 - needed / 8) if needed < 8 else 0
+    slot.needs_one, slot.needs_two = UNIT * (needed <= 1), UNIT * (needed <= 2)
+    slot.can_race = UNIT * (needed <= turns)
+
+    pairs = singles = outs = 0
+    for kind in range(MAX_TYPES):
+        held = seen.collections[clan, kind]
+        pairs += held == SET_TO_WIN - 1
+        singles += held == 1
+        outs += (held == SET_TO_WIN - 1) * seen.undrawn[kind]
+    slot.pairs, slot.singles = _level(pairs / 2), _level(singles / 4)
+    slot.pair_outs = _level(2 * outs / max(seen.cards_left, 1))
+
+
+@compiled
+def _describe_card(seen: Observation, clan: int, row: int, slot: Slot) -> None:
+    """Say how a card lies and, if it competes, what it may be. Unknown values are equally likely."""
+    if not seen.phase[GUESSING]:
+        return
+    flags, candidates = seen.slots[clan, row], 0
+    slot.is_face_down = UNIT * flags[IS_FACE_DOWN]
+    slot.is_face_up = UNIT * flags[IS_FACE_UP]
+    slot.is_taken_back = UNIT * flags[IS_TAKEN_BACK]
+    for value in range(VALUES):
+        candidates += slot.unshown[value] > 0
+    slot.exposure = _level(1 / max(candidates, 1)) * flags[IS_FACE_DOWN]
+    for value in range(VALUES):
+        if clan > 0 and flags[IS_FACE_DOWN]:
+            slot.belief[value] = slot.exposure * (slot.unshown[value] > 0)
+        else:
+            slot.belief[value] = UNIT * flags[IS_ONE + value] * (1 - flags[IS_TAKEN_BACK])
+
+
+@compiled
+def _describe_stake(seen: Observation, clan: int, row: int, slot: Slot) -> None:
+    """Say what taking a row would do for a player, as it lies and with the drawn extra added."""
+    best_size = best_paws = pairs = singles = outs = 0
+    for kind in range(MAX_TYPES):
+        held, lying = seen.collections[clan, kind], seen.rows[row, kind]
+        size = held + lying
+        if lying:
+            pairs += size == SET_TO_WIN - 1
+            singles += size == 1
+            outs += (size == SET_TO_WIN - 1) * seen.undrawn[kind]
+            if size >= max(best_size, SET_TO_WIN):
+                paws = _paws_rank(seen, kind)
+                best_size, best_paws = size, max(best_paws, paws) if size == best_size else paws
+        if seen.extra[kind]:
+            slot.extra_wins = UNIT * (size + 1 >= SET_TO_WIN)
+            slot.extra_pairs = UNIT * (size + 1 == SET_TO_WIN - 1)
+            slot.extra_held = _level(held / 2)
+    slot.wins = UNIT * (best_size > 0)
+    slot.set_size, slot.set_paws = _level(max(best_size - SET_TO_WIN, 0)), best_paws
+    slot.new_pairs, slot.new_singles = _level(pairs), _level(singles / 2)
+    slot.new_outs = _level(4 * outs / max(seen.cards_left, 1))
+
+
+@compiled
+def _paws_rank(seen: Observation, kind: int) -> int:
+    """Place a type between the fewest paws and the most. Only their order matters to the rules."""
+    fewer = others = 0
+    for other in range(MAX_TYPES):
+        fewer += 0 < seen.paws[other] < seen.paws[kind]
+        others += (seen.paws[other] > 0) & (other != kind)
+    return _level(fewer / max(others, 1))
+
+
+@compiled
+def _describe_row(seen: Observation, row: int, slots: Features) -> None:
+    clans, mine = len(slots), _slot(slots, 0, row)
+    size = rivals = threat = best_rival = 0
+    for kind in range(MAX_TYPES):
+        size += seen.rows[row, kind]
+    for clan in range(clans):
+        slot = _slot(slots, clan, row)
+        slot.leads = _level(_chance_of_leading(clan, row, slots)) if seen.phase[GUESSING] else 0
+        if clan > 0:
+            rivals += slot.wins > 0
+            threat += slot.leads * (slot.wins > 0)
+            best_rival = max(best_rival, slot.new_pairs)
+            for value in range(VALUES):
+                mine.face_up[value] += UNIT // 2 * (slot.is_face_up > 0) * (slot.belief[value] > 0)
+    for clan in range(clans):
+        slot = _slot(slots, clan, row)
+        slot.size = _level(size / 3)
+        slot.got_extra = UNIT * seen.got_extra[row] * seen.phase[EXTRA]
+        slot.wins_for_me, slot.wins_for_others = mine.wins, _level(rivals / 2)
+        slot.pairs_for_me, slot.best_rival = mine.new_pairs, best_rival
+        slot.row_threat = min(threat, 127)
+        for value in range(VALUES):
+            slot.my_card[value], slot.face_up[value] = mine.belief[value], mine.face_up[value]
+
+
+@compiled
+def _chance_of_leading(clan: int, row: int, slots: Features) -> float:
+    """Estimate the chance that no other card in the row is as high, were none guessed."""
+    slot, chance = _slot(slots, clan, row), 0.0
+    for value in range(VALUES):
+        if slot.belief[value]:
+            unbeaten = slot.belief[value] * (1 / UNIT)
+            for other in range(len(slots)):
+                rival, as_high = _slot(slots, other, row), 0
+                for higher in range(VALUES):
+                    as_high += rival.belief[higher] * (higher >= value)
+                unbeaten *= 1 - as_high * (other != clan) * (1 / UNIT)
+            chance += unbeaten
+    return chance
+
+
+@compiled
+def _describe_prospects(clan: int, slots: Features) -> None:
+    threat = haul = 0
+    for row in range(ROWS):
+        slot = _slot(slots, clan, row)
+        threat += slot.leads * slot.wins
+        haul += slot.leads * (slot.new_pairs + slot.new_singles)
+    for row in range(ROWS):
+        slot = _slot(slots, clan, row)
+        slot.clan_threat, slot.clan_haul = min(threat // UNIT, 127), min(haul // (2 * UNIT), 127)

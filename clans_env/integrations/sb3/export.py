@@ -1,0 +1,93 @@
+"""From a trained MaskablePPO to a policy that needs no torch."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.torch_layers import FlattenExtractor
+from torch import nn
+
+from clans_env.agents.network import NetworkPolicy, sample
+from clans_env.agents.neural.weights import Weights
+from clans_env.agents.policy import Policy, check_turns
+from clans_env.engine.compiler import Ints
+from clans_env.envs.spaces import observation_space
+from clans_env.errors import brief
+from clans_env.files import PathLike
+from clans_env.integrations.sb3.policy import ClansPolicy
+
+_ACTIVATIONS: dict[type, str] = {nn.Tanh: "tanh", nn.ReLU: "relu"}
+
+
+def export_weights(model: MaskablePPO, path: PathLike) -> None:
+    """Write a weights file that `load_policy` runs, from a `ClansPolicy` or a stock "MlpPolicy"."""
+    if not isinstance(model, MaskablePPO):
+        raise ValueError(f"export_weights takes a MaskablePPO model, not {brief(model)}.")
+    normaliser = model.get_vec_normalize_env()
+    if normaliser is not None and normaliser.norm_obs:
+        raise ValueError(
+            "A weights file cannot hold VecNormalize's statistics. Train with norm_obs=False."
+        )
+    exported = _without_torch(model.policy)
+    if exported is None:
+        raise ValueError(
+            'Only ClansPolicy, and "MlpPolicy" with Tanh or ReLU on unchanged observations, can '
+            "be exported. For other networks, use model.save and load_zip."
+        )
+    exported.save(path)
+
+
+def load_zip(path: PathLike) -> Policy:
+    """Return the policy in a MaskablePPO zip. This unpickles: only open a file that you trust."""
+    try:
+        policy = MaskablePPO.load(str(path), device="cpu").policy
+    except Exception as error:
+        raise ValueError(
+            f"Cannot load {str(path)!r} as a zip from MaskablePPO's save method: {error}"
+        ) from error
+    if policy.observation_space.shape != observation_space().shape:
+        raise ValueError(f"The model in {str(path)!r} was not trained on Clans-v0's observations.")
+    return _without_torch(policy) or _TorchPolicy(policy)
+
+
+def _without_torch(policy: MaskableActorCriticPolicy) -> NetworkPolicy | None:
+    if isinstance(policy, ClansPolicy):
+        return policy.network.to_policy()
+    if (
+        type(policy) is not MaskableActorCriticPolicy
+        or policy.features_extractor_class is not FlattenExtractor
+        or policy.activation_fn not in _ACTIVATIONS
+        or policy.observation_space != observation_space()
+    ):
+        return None
+    network: dict[str, Any] = {"kind": "mlp", "activation": _ACTIVATIONS[policy.activation_fn]}
+    towers = {
+        "actor": [*policy.mlp_extractor.policy_net, policy.action_net],
+        "critic": [*policy.mlp_extractor.value_net, policy.value_net],
+    }
+    arrays = {}
+    for tower, modules in towers.items():
+        linears = [module for module in modules if isinstance(module, nn.Linear)]
+        network[tower] = [linear.out_features for linear in linears[:-1]]
+        for level, linear in enumerate(linears):
+            for part, tensor in linear.named_parameters():
+                arrays[f"{tower}{level}.{part}"] = tensor.detach().cpu().numpy().copy()
+    return NetworkPolicy(Weights(network, arrays))
+
+
+class _TorchPolicy:
+    """Any other MaskablePPO network, sampled from the caller's generator."""
+
+    def __init__(self, policy: MaskableActorCriticPolicy) -> None:
+        self._policy = policy.eval()
+
+    @torch.no_grad()
+    def act(
+        self, observations: ArrayLike, action_masks: ArrayLike, rng: np.random.Generator
+    ) -> Ints:
+        seen, masks = check_turns(observations, action_masks)
+        masked: Any = self._policy.get_distribution(torch.from_numpy(seen), masks)
+        return sample(masked.distribution.probs.numpy() * masks, rng)

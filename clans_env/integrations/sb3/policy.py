@@ -1,0 +1,91 @@
+"""The slot network as a MaskablePPO policy."""
+
+from typing import Any
+
+import torch
+from gymnasium import spaces
+from sb3_contrib.common.maskable.distributions import MaskableDistribution
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.type_aliases import Schedule
+from torch import Tensor
+
+from clans_env.envs.spaces import observation_space as clans_observation_space
+from clans_env.integrations.sb3.network import SlotNetwork
+
+
+class ClansPolicy(MaskableActorCriticPolicy):
+    """Use it as `MaskablePPO(ClansPolicy, env)`. `policy_kwargs` takes `SlotNetwork`'s arguments."""
+
+    def __init__(
+        self,
+        observation_space: spaces.Space[Any],
+        action_space: spaces.Space[Any],
+        lr_schedule: Schedule,
+        width: int = 64,
+        depth: int = 2,
+        bfloat16: bool = False,
+        optimizer_class: type[torch.optim.Optimizer] = torch.optim.Adam,
+        optimizer_kwargs: dict[str, Any] | None = None,
+    ) -> None:
+        if observation_space != clans_observation_space():
+            raise ValueError(
+                "ClansPolicy needs the observations of Clans as they are. With VecNormalize, "
+                "pass norm_obs=False."
+            )
+        self._shape: dict[str, Any] = {"width": width, "depth": depth, "bfloat16": bfloat16}
+        super().__init__(
+            observation_space,
+            action_space,
+            lr_schedule,
+            optimizer_class=optimizer_class,
+            optimizer_kwargs=optimizer_kwargs,
+        )
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        # SB3 has put the model's seed into torch's generator.
+        self.network = SlotNetwork(**self._shape, seed=int(torch.randint(2**62, ())))
+        settings = {"lr": lr_schedule(1), **self.optimizer_kwargs}
+        self.optimizer = self.optimizer_class(self.parameters(), **settings)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return self._shape | {
+            "observation_space": self.observation_space,
+            "action_space": self.action_space,
+            "lr_schedule": self._dummy_schedule,
+            "optimizer_class": self.optimizer_class,
+            "optimizer_kwargs": self.optimizer_kwargs,
+        }
+
+    # The two hot methods pass over SB3's distribution object, which normalises several times.
+
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        log_probs, values = self.network(obs, action_masks)
+        if deterministic:
+            actions = log_probs.argmax(dim=1)
+        else:
+            totals = log_probs.exp().cumsum(dim=1)
+            last = totals[:, -1:]
+            actions = (totals < (1 - torch.rand_like(last)) * last).sum(dim=1)
+        return actions, values[:, None], log_probs.gather(1, actions[:, None])[:, 0]
+
+    def evaluate_actions(
+        self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        log_probs, values = self.network(obs, action_masks)
+        taken = log_probs.gather(1, actions.long().reshape(-1, 1))[:, 0]
+        return values[:, None], taken, self._entropy_bonus(obs, log_probs)
+
+    def _entropy_bonus(self, obs: Tensor, log_probs: Tensor) -> Tensor:
+        return -(log_probs.exp() * log_probs).sum(dim=1)
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        distribution = self.action_dist.proba_distribution(self.network(obs)[0])
+        if action_masks is not None:
+            distribution.apply_masking(action_masks)
+        return distribution
+
+    def predict_values(self, obs: Any) -> Tensor:
+        values: Tensor = self.network(obs)[1]
+        return values[:, None]

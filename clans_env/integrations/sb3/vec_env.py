@@ -1,0 +1,110 @@
+"""The native SB3 `VecEnv`."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
+
+from clans_env.deck import Deck
+from clans_env.engine.compiler import ByteRows, Flags
+from clans_env.envs import spaces
+from clans_env.envs.illegal import IllegalActionMode
+from clans_env.envs.learner import LearnerTables
+from clans_env.envs.opponents import OpponentsSpec
+from clans_env.errors import whole_number
+from clans_env.settings import DEFAULT_MAX_ROUNDS, Settings
+
+
+class ClansVecEnv(VecEnv):
+    """`num_envs` games with one learner each, as in the Gymnasium environment, with masks."""
+
+    def __init__(
+        self,
+        num_envs: int,
+        num_players: int = 3,
+        opponents: OpponentsSpec = "counter",
+        seed: int | None = None,
+        *,
+        illegal_action: IllegalActionMode = "forfeit",
+        max_rounds: int = DEFAULT_MAX_ROUNDS,
+        deck: Deck | None = None,
+        backpack_reward: float = 0.0,
+    ) -> None:
+        settings = Settings.of(num_players, deck, max_rounds)
+        self._tables = LearnerTables(settings, num_envs, opponents, illegal_action, backpack_reward)
+        self.render_mode = None
+        super().__init__(self._tables.size, spaces.observation_space(), spaces.action_space())
+        self._rng = np.random.default_rng()
+        self._masks: ByteRows | None = None
+        self._actions: Any = None
+        self.seed(seed)
+
+    def seed(self, seed: int | None = None) -> list[int | None]:
+        """Seed the games that the next `reset` begins. SB3 calls this with the model's seed."""
+        if seed is not None:
+            self._rng = np.random.default_rng(whole_number("seed", seed, 0))
+        return [seed] * self.num_envs
+
+    def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
+        if options:
+            raise ValueError("ClansVecEnv takes no options. To script chance, use gymnasium.make.")
+
+    def set_opponents(self, opponents: OpponentsSpec) -> None:
+        """Replace the opponents, in games in progress too."""
+        self._tables.set_opponents(opponents)
+
+    def reset(self) -> ByteRows:
+        self._tables.reset(self._rng)
+        return self._observe()
+
+    def step_async(self, actions: Any) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        rewards, terminated, truncated = self._tables.step(self._actions)
+        dones = terminated | truncated
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        games = np.flatnonzero(dones)
+        if len(games):
+            for game, last in zip(games.tolist(), self._tables.observe(games)[0], strict=True):
+                infos[game]["terminal_observation"] = last
+                infos[game]["TimeLimit.truncated"] = bool(truncated[game])
+            self._tables.restart(games)
+        return self._observe(), rewards.astype(np.float32), dones, infos
+
+    def action_masks(self) -> Flags:
+        """Return every learner's legal actions, as a new array."""
+        if self._masks is None:
+            raise RuntimeError("There are no games yet. Call reset() first.")
+        return self._masks.view(np.bool_).copy()
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> Any:
+        """Call a method once, since one object stands for all the games."""
+        result = getattr(self, method_name)(*args, **kwargs)
+        if method_name != "action_masks":
+            return [result for _ in self._get_indices(indices)]
+        return result if indices is None else result[list(self._get_indices(indices))]
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        if indices is not None:
+            raise ValueError("One object stands for all the games, so leave out indices.")
+        setattr(self, attr_name, value)
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: Any = None
+    ) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def close(self) -> None:
+        """The games hold nothing to release."""
+
+    def _observe(self) -> ByteRows:
+        observations, self._masks = self._tables.observe()
+        return observations
