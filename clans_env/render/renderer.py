@@ -1,28 +1,74 @@
 """An environment's `render_mode`."""
 
-from typing import Literal, TypeAlias
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
 
 from clans_env.errors import brief
+from clans_env.events import Event
 from clans_env.game import Game
+from clans_env.render.loading import require_pygame
+from clans_env.render.scene import scene_now, scenes_since
 from clans_env.render.text import table_text
+from clans_env.render.viewpoint import Viewpoint, check_viewpoint, view_from
+from clans_env.view import View
 
-RENDER_MODES = ["ansi"]
-RENDER_FPS = 2
+if TYPE_CHECKING:
+    from clans_env.render.window import Window
 
-# A number is a seat. "agent" is the learner in Gymnasium, and the seat to move in PettingZoo.
-Viewpoint: TypeAlias = Literal["public", "all", "agent"] | int
+__all__ = ["RENDER_FPS", "RENDER_MODES", "Renderer", "Viewpoint"]
+
+RENDER_MODES = ["ansi", "rgb_array", "human"]
+RENDER_FPS = 1
 
 
 class Renderer:
-    def __init__(self, mode: str | None, viewpoint: Viewpoint, num_players: int) -> None:
-        if mode is not None and mode not in RENDER_MODES:
-            raise ValueError(f"render_mode must be None or in {RENDER_MODES}, not {brief(mode)}.")
-        self._mode, self._viewpoint = mode, viewpoint
+    """pygame is imported at the first picture: SB3 asks for "rgb_array" even if it draws none."""
 
-    def render(self, game: Game, agent: int | None) -> str | None:
-        seat = agent if self._viewpoint == "agent" else self._viewpoint
-        view = game.view(seat if isinstance(seat, int) else None, all_seeing=seat == "all")
-        return table_text(view) if self._mode else None
+    def __init__(self, mode: str | None, viewpoint: Viewpoint, num_players: int) -> None:
+        if mode is not None and not (isinstance(mode, str) and mode in RENDER_MODES):
+            raise ValueError(f"render_mode must be None or in {RENDER_MODES}, not {brief(mode)}.")
+        self._mode, self._viewpoint = mode, check_viewpoint(viewpoint, num_players)
+        self._window: Window | None = None
+        self._shown: tuple[View | None, Sequence[Event]] = None, ()
+
+    def render(self, game: Game, agent: int | None) -> str | NDArray[np.uint8] | None:
+        if self._mode is None:
+            gymnasium.logger.warn(
+                "render() was called with no render mode. Choose one when you make the "
+                'environment, such as render_mode="rgb_array".'
+            )
+            return None
+        view = view_from(self._viewpoint, game, agent)
+        if self._mode == "ansi":
+            return table_text(view, game.events)
+        require_pygame()
+        if self._mode == "human":
+            self._show(view, game.events)
+            return None
+        from clans_env.render.picture import draw_scene
+
+        return draw_scene(scene_now(view, game.events))
 
     def close(self) -> None:
-        """Text holds nothing to release."""
+        if self._window is not None:
+            self._window.close()
+        self._window, self._shown = None, (None, ())
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy opens a window of its own."""
+        return self.__dict__ | {"_window": None, "_shown": (None, ())}
+
+    def _show(self, view: View, events: Sequence[Event]) -> None:
+        from clans_env.render.window import Window
+
+        self._window = self._window or Window()
+        shown_view, shown = self._shown
+        # A step has already shown its result, so a render() after it only serves the window.
+        is_repeat = (shown_view, shown) == (view, events)
+        for scene in scenes_since(len(shown), view, events):
+            self._window.show(scene, 0 if is_repeat else scene.seconds)
+        self._shown = view, events
