@@ -1,21 +1,37 @@
 """The errors that users meet, and the checks that several modules share."""
 
 import importlib
+import math
 import operator
+import reprlib
+from numbers import Real
 from types import ModuleType
 from typing import Any
+
+_BRIEF_LENGTH = 60
 
 
 class IllegalActionError(ValueError):
     """An action that the rules do not allow now. The game is unchanged."""
 
 
+class _Quoter(reprlib.Repr):
+    """Looks at only the start of a long or deep value."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.maxlevel, self.maxlist, self.maxtuple = 3, 20, 20
+        self.maxstring = self.maxother = _BRIEF_LENGTH
+
+    def repr_int(self, x: int, level: int) -> str:
+        return repr(x) if x.bit_length() <= 128 else "a huge number"
+
+
 def brief(value: object) -> str:
     """Quote a user's value for a message: on one line, escaped, and short."""
-    if isinstance(value, int) and value.bit_length() > 128:
-        return "a huge number"  # repr refuses very long integers
-    text = " ".join(repr(value).split())
-    return text if len(text) <= 60 else text[:57] + "..."
+    text = " ".join(_Quoter().repr(value).split())
+    text = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return text if len(text) <= _BRIEF_LENGTH else text[: _BRIEF_LENGTH - 3] + "..."
 
 
 def as_integer(value: Any) -> int | None:
@@ -27,6 +43,16 @@ def as_integer(value: Any) -> int | None:
     try:
         return operator.index(value)
     except TypeError:
+        return None
+
+
+def as_finite(value: object) -> float | None:
+    """Return a finite real number as a float, and all else as None."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return None
+    try:
+        return float(value) if math.isfinite(value) else None
+    except OverflowError:
         return None
 
 

@@ -1,6 +1,7 @@
 """Writing a file so that it is either whole or untouched."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,10 +17,18 @@ def write_atomically(path: PathLike) -> Iterator[BinaryIO]:
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise OSError(f"Cannot write {path}: it is not a regular file. Name a file.")
-    target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        with draft.open("xb") as file:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        file = draft.open("xb")
+    except OSError as error:
+        raise type(error)(
+            f"Cannot write {path}: its folder is unusable ({error.strerror}). Name another."
+        ) from error
+    try:
+        with file:
+            if target.exists():
+                shutil.copymode(target, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from clans_env.engine.actions import NUM_ACTIONS
 from clans_env.engine.compiler import Bytes
 from clans_env.engine.observation import (
     IS_ONE,
+    LAYOUT,
     OBSERVATION,
     OBSERVATION_HIGH,
     OBSERVATION_SIZE,
@@ -86,9 +88,17 @@ class View:
     ending: Ending | None
 
 
-def decode_observation(observation: ArrayLike) -> Any:
+class Fields(SimpleNamespace):
+    """An observation's arrays by name. On a NumPy record, `round` would be a method."""
+
+    def __getitem__(self, name: str) -> Any:
+        return vars(self)[name]
+
+
+def decode_observation(observation: ArrayLike) -> Fields:
     """Name the fields of an observation, or of a batch: `decode_observation(x).backpacks`."""
-    return check_observations(observation).view(OBSERVATION).view(np.recarray)[..., 0][()]
+    records = check_observations(observation).view(OBSERVATION)[..., 0]
+    return Fields(**{field.name: records[field.name][()] for field in LAYOUT})
 
 
 def check_observations(observations: ArrayLike) -> Bytes:

@@ -11,6 +11,12 @@ from clans_env.game import Game
 from clans_env.settings import MAX_SEED, Script, Settings
 
 SCRIPT_OPTIONS = ("deck_order", "first_player", "virtual_placements")
+_MISPLACED = {
+    "seed": "Call reset(seed=...).",
+    **dict.fromkeys(
+        ("num_players", "deck", "max_rounds", "opponents"), "Pass it when you make the environment."
+    ),
+}
 
 
 def read_script(settings: Settings, options: object) -> dict[str, Any]:
@@ -21,10 +27,12 @@ def read_script(settings: Settings, options: object) -> dict[str, Any]:
         raise ValueError(f"options must be a dict, not {brief(options)}.")
     # Other keys are passed over, as PettingZoo requires, unless they look like slips.
     for key in options.keys() - SCRIPT_OPTIONS:
+        if key in _MISPLACED:
+            raise ValueError(f"There is no option {key!r}. {_MISPLACED[key]}")
         for meant in difflib.get_close_matches(str(key).lower(), SCRIPT_OPTIONS, 1, 0.75):
             raise ValueError(f"There is no option {brief(key)}. Did you mean {meant!r}?")
     script = Script.of(settings, *(options.get(key) for key in SCRIPT_OPTIONS))
-    return {key: getattr(script, key) for key in SCRIPT_OPTIONS if key in options}
+    return {key: getattr(script, key) for key in SCRIPT_OPTIONS if options.get(key) is not None}
 
 
 def deal(settings: Settings, rng: np.random.Generator, script: dict[str, Any]) -> Game:

@@ -1,8 +1,6 @@
 """Who sits opposite a single learner."""
 
-import math
 from collections.abc import Sequence
-from numbers import Real
 from typing import TypeAlias
 
 import numpy as np
@@ -11,7 +9,7 @@ from numpy.typing import NDArray
 from clans_env.agents.loading import PolicySpec, load_policy
 from clans_env.agents.policy import Policy
 from clans_env.deck import listed
-from clans_env.errors import brief
+from clans_env.errors import as_finite, brief
 
 MAX_POOL = 100
 
@@ -24,14 +22,15 @@ class OpponentPool:
     ) -> None:
         self.policies = [load_policy(spec) for spec in listed("policies", policies, MAX_POOL)]
         count = len(self.policies)
-        odds = [1.0] * count if weights is None else listed("weights", weights, MAX_POOL)
-        usable = all(isinstance(each, Real) and 0 <= float(each) < math.inf for each in odds)
-        if len(odds) != count or not usable or not any(odds):
+        given = [1.0] * count if weights is None else listed("weights", weights, MAX_POOL)
+        odds = np.array([as_finite(each) for each in given], float)  # None becomes NaN
+        if len(odds) != count or not (odds >= 0).all() or not odds.any():
             raise ValueError(
                 f"A pool needs at least one policy, and one weight of 0 or more for each, not all "
                 f"0. It has {count} policies and weights {brief(weights)}."
             )
-        self.weights = np.array(odds, float) / sum(odds)
+        odds /= odds.max()  # so that the sum cannot overflow
+        self.weights = odds / odds.sum()
 
 
 OpponentsSpec: TypeAlias = PolicySpec | Sequence[PolicySpec] | OpponentPool

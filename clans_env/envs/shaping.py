@@ -1,12 +1,9 @@
 """The opt-in reward for backpacks."""
 
-import math
-from numbers import Real
-
-from clans_env.errors import brief
+from clans_env.errors import as_finite, brief
 
 
 def check_backpack_reward(reward: object) -> float:
-    if isinstance(reward, bool) or not isinstance(reward, Real) or not math.isfinite(reward):
+    if (number := as_finite(reward)) is None:
         raise ValueError(f"backpack_reward must be a finite number, not {brief(reward)}.")
-    return float(reward)
+    return number

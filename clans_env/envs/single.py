@@ -72,6 +72,8 @@ class ClansEnv(gymnasium.Env[Bytes, Any]):
         game = self.game
         if game.is_over:
             raise RuntimeError("The game is over. Call reset() before step().")
+        if game.to_move != self.seat:
+            raise RuntimeError("An opponent failed during its turn. Call reset() before step().")
         shaped = self._shaping()
         try:
             game.step(action)

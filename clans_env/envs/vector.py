@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from clans_env.deck import Deck, listed
+from clans_env.deck import Deck
 from clans_env.engine.compiler import ByteRows, Flags
 from clans_env.envs import spaces
 from clans_env.envs.dealer import read_script
@@ -41,7 +41,7 @@ class ClansVectorEnv(VectorEnv[ByteRows, Any, Any]):
         deck: Deck | None = None,
         backpack_reward: float = 0.0,
     ) -> None:
-        if autoreset_mode not in _AUTORESET_MODES:
+        if autoreset_mode not in list(_AUTORESET_MODES):  # a list, for unhashable values
             raise ValueError(
                 f'autoreset_mode must be "NextStep" or "SameStep", not {brief(autoreset_mode)}.'
             )
@@ -67,7 +67,11 @@ class ClansVectorEnv(VectorEnv[ByteRows, Any, Any]):
                 'or reset_mask, pass vectorization_mode="sync".'
             )
         if isinstance(seed, list | tuple):
-            seeds = [whole_number("seed", each, 0) for each in listed("seed", seed, self.num_envs)]
+            if len(seed) != self.num_envs:
+                raise ValueError(
+                    f"seed must be one number or a list of {self.num_envs}, not of {len(seed)}."
+                )
+            seeds = [whole_number("seed", each, 0) for each in seed]
             seed = int(np.random.default_rng(seeds).integers(2**63))
         super().reset(seed=None if seed is None else whole_number("seed", seed, 0))
         self._tables.reset(self.np_random)
