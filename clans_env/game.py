@@ -18,7 +18,14 @@ from clans_env.engine.state import MAX_CARDS, OVER
 from clans_env.errors import IllegalActionError, brief, whole_number
 from clans_env.events import FORFEIT, Event, replay_move
 from clans_env.refusals import refusal
-from clans_env.settings import DEFAULT_MAX_ROUNDS, MAX_SEED, Script, Settings, check_seed
+from clans_env.settings import (
+    DEFAULT_MAX_ROUNDS,
+    MAX_SEED,
+    Script,
+    Settings,
+    check_seed,
+    copy_state,
+)
 from clans_env.view import Ending, Phase, View, look, read_view, seats_in
 
 
@@ -51,7 +58,7 @@ class Game:
         self._history: list[tuple[int, int]] = []
         self._resampled = False
         self._events: tuple[Event, ...] = ()
-        self._told, self._told_states = 0, self._states.copy()
+        self._told, self._told_states = 0, copy_state(self._states)
         self._settle()
 
     @property
@@ -138,7 +145,7 @@ class Game:
 
     def state(self) -> Bytes:
         """Return seat 0's observation with all cards shown, then the deck: each type plus 1."""
-        states = self._states.copy()
+        states = copy_state(self._states)
         drawn = self.deck.size - int(states["cards_left"][0])
         order = list(self._script.deck_order[drawn:]) if self._script else []
         for treasure in order:
@@ -153,7 +160,7 @@ class Game:
     def events(self) -> tuple[Event, ...]:
         """All that has happened in public, oldest first."""
         if self._told < len(self._history):
-            states, types = self._told_states.copy(), len(self.deck.names)
+            states, types = copy_state(self._told_states), len(self.deck.names)
             untold = self._history[self._told :]
             news = [event for _, move in untold for event in replay_move(states, move, types)]
             self._events += tuple(news)
@@ -179,7 +186,7 @@ class Game:
         """Return an independent copy, with the same secrets and the same chance to come."""
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__dict__)
-        twin._states = self._states.copy()
+        twin._states = copy_state(self._states)
         twin._history = self._history.copy()
         return twin
 
@@ -196,7 +203,7 @@ class Game:
         game_kernels.redraw_secrets.run(twin._states, seat, seed)
         # The script and the history hold the true secrets, so they stay behind.
         twin._script, twin._history, twin._resampled = None, [], True
-        twin._events, twin._told, twin._told_states = events, 0, twin._states.copy()
+        twin._events, twin._told, twin._told_states = events, 0, copy_state(twin._states)
         return twin
 
     def _settle(self) -> None:

@@ -5,6 +5,8 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 
+import numpy as np
+
 from clans_env.actions import Place
 from clans_env.deck import Deck, listed
 from clans_env.engine.actions import PLACE
@@ -17,6 +19,7 @@ from clans_env.engine.state import (
     MIN_PLAYERS,
     PICK_FIRST,
     PLACE_VIRTUAL,
+    STATE,
     States,
     new_state,
 )
@@ -50,7 +53,12 @@ class Settings:
         )
 
     def new_state(self) -> States:
-        return _blank_state(self).copy()
+        return copy_state(_blank_state(self))
+
+
+def copy_state(states: States) -> States:
+    """Copy as bytes, which is several times faster than NumPy's copy, field by field."""
+    return np.frombuffer(bytearray(states.tobytes()), STATE)
 
 
 @lru_cache(maxsize=64)
