@@ -12,6 +12,7 @@ from clans_env.engine.state import MAX_PLAYERS, MAX_ROUNDS, ROWS
 from clans_env.errors import IllegalActionError, brief
 from clans_env.game import Game
 from clans_env.reading import TOO_DEEP, check_decoded, check_nesting, check_version, read_fields
+from clans_env.view import Ending
 
 FORMAT = "clans-record"
 VERSION = 1
@@ -36,9 +37,20 @@ class NotJSONError(ValueError):
     """A line that cannot be parsed at all, as when it was cut off."""
 
 
-def rewound(game: Game) -> Game:
+def rewound(game: Game, deck: Deck | None = None) -> Game:
     """Return the start of a game, with the chance outcomes that it has met scripted."""
-    return Game(game.num_players, seed=0, deck=game.deck, max_rounds=game.max_rounds, **game.chance)
+    deck = deck or game.deck
+    return Game(game.num_players, seed=0, deck=deck, max_rounds=game.max_rounds, **game.chance)
+
+
+def replayed(game: Game, deck: Deck | None = None) -> Game:
+    """Play a game again from its history, perhaps with a deck that differs in its names."""
+    twin = rewound(game, deck)
+    for action in game.actions:
+        twin.step(action)
+    if game.ending == Ending.FORFEIT:
+        twin.forfeit()
+    return twin
 
 
 def check_players(players: object, num_players: int) -> tuple[str, ...] | None:
@@ -58,6 +70,8 @@ def check_players(players: object, num_players: int) -> tuple[str, ...] | None:
 def encode(game: Game, players: Sequence[str] | None) -> str:
     if not isinstance(game, Game):
         raise ValueError(f"Expected a Game, such as env.unwrapped.game, not {brief(game)}.")
+    if not game.is_over:
+        game = replayed(game)  # Ctrl-C may have left it halfway through a step
     deck = game.deck
     record = {
         "format": FORMAT,

@@ -1,6 +1,7 @@
 """A view as plain text, at most 80 columns wide."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from clans_env.engine.rules import BACKPACKS_TO_WIN
 from clans_env.engine.state import VALUES
@@ -13,7 +14,7 @@ from clans_env.events import (
     GameEnded,
     RowResolved,
 )
-from clans_env.render.narration import clan_name, narrate, pile_items
+from clans_env.render.narration import clan_name, clan_possessive, narrate, pile_items
 from clans_env.render.wrapping import paragraph, wrap
 from clans_env.view import Card, Phase, Status, View
 
@@ -22,9 +23,19 @@ _LABEL_WIDTH, _CELL_WIDTH = 9, 8
 
 
 def table_text(view: View, events: Sequence[Event] = ()) -> str:
-    """Draw the table. Given the game's events, first tell the last move and any fresh resolution."""
+    """Draw the table. Given the game's events, first tell the last move and resolution."""
     news = [paragraph(narrate(event, view)) for event in _latest(events, view)]
     return "\n".join([*news, *[""] * bool(news), *_table(view)])
+
+
+def resolution_text(resolved: Sequence[RowResolved], view: View) -> str:
+    """Show the four rows as they lay before they were cleared, and who took each."""
+    cards = tuple(zip(*(event.cards for event in resolved), strict=True))
+    before = replace(view, cards=cards, rows=tuple(event.treasures for event in resolved))
+    reasons = [paragraph(narrate(event, view)) for event in resolved]
+    return "\n".join(
+        ["Every card is revealed, so the rows are resolved.", *_rows(before), *reasons]
+    )
 
 
 def _latest(events: Sequence[Event], view: View) -> list[Event]:
@@ -44,9 +55,8 @@ def _latest(events: Sequence[Event], view: View) -> list[Event]:
     return latest[::-1]
 
 
-def _table(view: View) -> Iterator[str]:
+def _rows(view: View) -> Iterator[str]:
     clans = range(len(view.cards))
-    yield paragraph(_headline(view))
     yield _line("", (f"Clan {clan}" for clan in clans)) + "Treasures"
     if view.seat is not None or len(clans) > view.num_players:
         roles = {view.seat: "you", view.num_players: "virtual"}
@@ -54,6 +64,11 @@ def _table(view: View) -> Iterator[str]:
     for row, pile in enumerate(view.rows):
         cards = _line(f"Row {row}", (_card(clan[row]) for clan in view.cards))
         yield wrap(_pile(pile, view), cards, " " * len(cards))
+
+
+def _table(view: View) -> Iterator[str]:
+    yield paragraph(_headline(view))
+    yield from _rows(view)
     if any(hands := [_hand(clan) for clan in view.cards]):
         yield _line("In hand", hands).rstrip()
     goal = BACKPACKS_TO_WIN[view.num_players]
@@ -75,11 +90,18 @@ def _headline(view: View) -> str:
         return f"Round {view.round}: the game is over. Won by {winners}."
     if view.extra is not None:
         task = f"add the extra {view.deck.names[view.extra]} to a row"
+    elif view.phase == Phase.PLACEMENT:
+        task = "place"
     else:
-        task = "place explorers" if view.phase == Phase.PLACEMENT else "guess"
+        hidden = {
+            clan
+            for clan, cards in enumerate(view.cards)
+            if any(card.status == Status.FACE_DOWN for card in cards)
+        }
+        task = "reveal" if hidden == {view.to_move} else "guess"
     return (
-        f"Round {view.round}: {clan_name(view.to_move, view)} to {task}. "
-        f"First player: {clan_name(view.first_player, view)}. Deck: {view.cards_left}."
+        f"Round {view.round}: {clan_possessive(view.to_move, view)} turn to {task}. "
+        f"First player: {clan_name(view.first_player, view)}. In the deck: {view.cards_left}."
     )
 
 

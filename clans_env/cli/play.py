@@ -1,0 +1,73 @@
+"""`clans play`: a person against policies."""
+
+import argparse
+import contextlib
+import copy
+import secrets
+import sys
+
+from clans_env.agents.loading import load_policy
+from clans_env.deck_file import load_deck
+from clans_env.errors import whole_number
+from clans_env.game import Game
+from clans_env.records import RecordWriter
+from clans_env.settings import DEFAULT_MAX_ROUNDS
+from clans_env.terminal.advice import Adviser
+from clans_env.terminal.console import any_terminal, say, say_roster
+from clans_env.terminal.lessons import welcome
+from clans_env.terminal.sitting import Sitting
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "opponents",
+        nargs="*",
+        default=["champion"],
+        metavar="POLICY",
+        help="one policy for all other seats, or one for each (default: champion)",
+    )
+    add("--players", type=int, metavar="N", help="2 to 5 (default: 3, or as many as are named)")
+    add("--seat", type=int, default=0, help="your seat, counted from 0 (default: 0)")
+    add("--seed", type=int, help="fixes the deal and the opponents' luck")
+    add("--deck", metavar="FILE", help="a TOML deck file")
+    add("--max-rounds", type=int, default=DEFAULT_MAX_ROUNDS, metavar="N", help="(default: 50)")
+    add("--hint", default="champion", metavar="POLICY", help="who gives hints (default: champion)")
+    add("--record", metavar="FILE", help="add the game to this record file")
+
+
+def run(args: argparse.Namespace) -> None:
+    specs: list[str] = args.opponents
+    players = max(3, len(specs) + 1) if args.players is None else args.players
+    seed = secrets.randbits(32) if args.seed is None else args.seed
+    deck = None if args.deck is None else load_deck(args.deck)
+    whole_number("The number of players", players, 2, 5)
+    game = Game(players, seed=seed, deck=deck, max_rounds=args.max_rounds)
+    seat = whole_number("--seat", args.seat, 0, players - 1)
+    if len(specs) not in (1, players - 1):
+        raise ValueError(
+            f"Name one policy, or one for each other seat, which makes {players - 1} at "
+            f"--players {players}, not {len(specs)}."
+        )
+    others = [other for other in range(players) if other != seat]
+    names = dict(zip(others, specs * (len(others) // len(specs)), strict=True))
+    opponents = {other: load_policy(spec) for other, spec in names.items()}
+    adviser = load_policy(args.hint)
+    if any(adviser is opponent for opponent in opponents.values()):
+        adviser = copy.deepcopy(adviser)  # or a hint could change what it remembers
+    sitting = Sitting(game, seat, opponents, Adviser(adviser, seed), seed)
+    if sys.stdin.isatty():
+        with contextlib.suppress(ImportError):
+            import readline  # noqa: F401 (gives input() its arrow keys)
+
+    with any_terminal(), contextlib.ExitStack() as at_exit:
+        if args.record is not None:
+            writer = at_exit.enter_context(RecordWriter(args.record))
+            at_exit.callback(writer.write, game, [names.get(s, "human") for s in range(players)])
+        try:
+            say_roster([names.get(each, "you") for each in range(players)])
+            print(welcome(game))
+            sitting.play()
+        except (EOFError, KeyboardInterrupt):
+            print("\nYou left the game.")
+        say(f"To play this deal again, add --seed {seed}.")

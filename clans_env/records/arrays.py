@@ -1,0 +1,93 @@
+"""Records as arrays for offline learning."""
+
+import math
+import os
+from collections.abc import Iterable
+from numbers import Real
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clans_env.engine.actions import NUM_ACTIONS
+from clans_env.engine.observation import OBSERVATION_SIZE
+from clans_env.errors import brief
+from clans_env.files import PathLike
+from clans_env.game import Game
+from clans_env.records.format import Record, rewound
+from clans_env.records.storage import read_records
+
+
+class Moves(NamedTuple):
+    """One row for each move, in the order played, from the mover's side."""
+
+    observations: NDArray[np.int8]
+    action_masks: NDArray[np.int8]
+    actions: NDArray[np.int64]
+    returns: NDArray[np.float32]
+    games: NDArray[np.int64]  # the record's index
+    seats: NDArray[np.int64]
+    moves_left: NDArray[np.int64]  # the mover's later moves in this game
+
+
+_MOVE = np.dtype(
+    [
+        ("observations", np.int8, (OBSERVATION_SIZE,)),
+        ("action_masks", np.int8, (NUM_ACTIONS,)),
+        ("actions", np.int64),
+        ("returns", np.float32),
+        ("games", np.int64),
+        ("seats", np.int64),
+        ("moves_left", np.int64),
+    ]
+)
+
+
+def to_arrays(
+    records: PathLike | Iterable[Record],
+    *,
+    discount: float = 1.0,
+    player: str | None = None,
+    unfinished: bool = False,
+) -> Moves:
+    """Turn a record file, or records read from one, into arrays.
+
+    A move's return is its seat's final reward, discounted once for each later move of that seat.
+    `player` keeps only the moves made under that name. Unfinished games have no reward, so they
+    are left out, unless `unfinished` asks for them with returns of NaN.
+    """
+    if not isinstance(discount, Real) or not 0 <= float(discount) <= 1:
+        raise ValueError(f"discount must be a number from 0 to 1, not {brief(discount)}.")
+    if isinstance(records, str | os.PathLike):
+        records = read_records(records)
+    parts, names = [np.empty(0, _MOVE)], set[str]()
+    for index, record in enumerate(records):
+        if not isinstance(record, Record):
+            raise ValueError(f"Expected a file, or what read_records yields, not {brief(record)}.")
+        names.update(record.players or ())
+        if record.game.is_over or unfinished:
+            moves = _moves(record.game, float(discount))
+            moves["games"] = index
+            if player is not None:
+                seats = [seat for seat, name in enumerate(record.players or ()) if name == player]
+                moves = moves[np.isin(moves["seats"], seats)]
+            parts.append(moves)
+    if player is not None and player not in names:
+        raise ValueError(f"No player is called {brief(player)}. There are {brief(sorted(names))}.")
+    return Moves(*(np.concatenate([part[field] for part in parts]) for field in Moves._fields))
+
+
+def _moves(game: Game, discount: float) -> NDArray[np.void]:
+    actions, table = game.actions, rewound(game)
+    moves = np.zeros(len(actions), _MOVE)
+    moves["actions"] = actions
+    observations, masks, seats = moves["observations"], moves["action_masks"], moves["seats"]
+    for row, action in enumerate(actions):
+        seats[row] = seat = table.to_move or 0
+        observations[row], masks[row] = table.observe(seat)
+        table.step(action)
+    for seat, reward in enumerate(game.rewards):
+        own = seats == seat
+        moves["moves_left"][own] = left = np.arange(own.sum())[::-1]
+        moves["returns"][own] = reward * discount**left if game.is_over else math.nan
+    return moves

@@ -1,0 +1,115 @@
+"""Recording the games that an environment plays."""
+
+from collections.abc import Sequence
+from typing import Any, SupportsFloat
+
+import gymnasium
+from pettingzoo.utils import BaseWrapper
+
+from clans_env.envs.aec import ClansAECEnv
+from clans_env.envs.single import ClansEnv
+from clans_env.errors import brief
+from clans_env.files import PathLike
+from clans_env.game import Game
+from clans_env.records.format import check_players
+from clans_env.records.storage import RecordWriter
+
+
+def record_games(env: Any, path: PathLike, players: Sequence[str] | None = None) -> Any:
+    """Wrap a PettingZoo or Gymnasium environment so that it adds its games to a record file.
+
+    A game is written when it ends or, if `reset` or `close` cuts it short, as unfinished.
+    `players` names the seats. In Gymnasium, where seats change, it runs leftwards from the learner.
+    """
+    inner = getattr(env, "unwrapped", None)
+    if isinstance(inner, ClansAECEnv):
+        return RecordedAECEnv(env, path, players)
+    if isinstance(inner, ClansEnv):
+        return RecordedEnv(env, path, players)
+    raise ValueError(
+        f"Cannot record {brief(env)}. Pass an environment from clans_v0.env or gymnasium.make: "
+        "batches and vector environments keep no history."
+    )
+
+
+class Recorder:
+    """Follows an environment from game to game, and writes each once."""
+
+    def __init__(self, env: Any, path: PathLike, players: Sequence[str] | None) -> None:
+        self._env, self._path = env.unwrapped, path
+        num_players = self._env._settings.num_players
+        if players is None and isinstance(self._env, ClansEnv):
+            players = ["learner", *["opponent"] * (num_players - 1)]
+        self._players = check_players(players, num_players)
+        self._writer: RecordWriter | None = RecordWriter(path)
+        self._unwritten: tuple[Game, tuple[str, ...] | None] | None = None
+
+    def before_step(self) -> None:
+        game = self._env.game
+        if self._unwritten and self._unwritten[0] is not game:  # an inner wrapper has reset
+            self.flush()
+        if not self._unwritten and not game.is_over:
+            seat, names = getattr(self._env, "seat", 0), self._players
+            self._unwritten = game, names and names[-seat:] + names[:-seat]
+
+    def after_step(self) -> None:
+        if self._unwritten and self._unwritten[0].is_over:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._unwritten:
+            self._writer = self._writer or RecordWriter(self._path)
+            self._writer.write(*self._unwritten)
+            self._unwritten = None
+
+    def close(self) -> None:
+        self.flush()
+        if self._writer:
+            self._writer.close()
+            self._writer = None
+
+
+class RecordedAECEnv(BaseWrapper):  # type: ignore[misc]
+    def __init__(self, env: Any, path: PathLike, players: Sequence[str] | None) -> None:
+        super().__init__(env)
+        self._recorder = Recorder(env, path, players)
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        self.env.reset(seed=seed, options=options)
+        self._recorder.flush()
+
+    def step(self, action: Any) -> None:
+        self._recorder.before_step()
+        self.env.step(action)
+        self._recorder.after_step()
+
+    def close(self) -> None:
+        self._recorder.close()
+        self.env.close()
+
+
+class RecordedEnv(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
+    def __init__(self, env: Any, path: PathLike, players: Sequence[str] | None) -> None:
+        gymnasium.utils.RecordConstructorArgs.__init__(self, path=path, players=players)
+        super().__init__(env)
+        self._recorder = Recorder(env, path, players)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        start = self.env.reset(seed=seed, options=options)
+        self._recorder.flush()
+        return start
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        self._recorder.before_step()
+        step = self.env.step(action)
+        self._recorder.after_step()
+        return step
+
+    def action_masks(self) -> Any:
+        return self.env.get_wrapper_attr("action_masks")()
+
+    def close(self) -> None:
+        self._recorder.close()
+        self.env.close()

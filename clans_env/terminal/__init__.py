@@ -1,0 +1,1 @@
+"""What `clans play` and `clans replay` read from a person, and say to them."""
