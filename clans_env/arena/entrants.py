@@ -40,7 +40,8 @@ def enter(spec: PolicySpec, name: str | None = None, *, allow_pickle: bool = Fal
         return Entrant(name, _digest(policy), _source_hash(type(policy), None), policy)
     text = os.fspath(spec)
     name, path = name or text, os.path.expanduser(text)  # noqa: PTH111 (never raises)
-    is_file = os.path.isfile(path) and str(spec).lower() not in BUILT_IN  # noqa: PTH113
+    built_in = isinstance(spec, str) and spec.lower() in BUILT_IN
+    is_file = not built_in and os.path.isfile(path)  # noqa: PTH113
     if is_file and _is_zip(Path(path)):
         if not allow_pickle:
             raise ValueError(
@@ -48,7 +49,7 @@ def enter(spec: PolicySpec, name: str | None = None, *, allow_pickle: bool = Fal
                 "it. If you trust it, pass --allow-pickle (in Python, allow_pickle=True)."
             )
         policy = importlib.import_module("clans_env.integrations.sb3").load_zip(path)
-        return Entrant(name, _file_hash(Path(path)), None, policy, str(Path(path).resolve()))
+        return Entrant(name, _digest(policy) or _file_hash(Path(path)), None, policy)
     policy = load_policy(spec)
     if is_file:  # sent whole, so that workers need not have the file
         return Entrant(name, _digest(policy), None, policy)
@@ -71,10 +72,9 @@ def named_apart(entrants: list[Entrant]) -> list[Entrant]:
 @lru_cache(maxsize=64)
 def _load_on_worker(wanted: Entrant) -> Policy:
     assert wanted.spec is not None
-    if wanted.folder and wanted.folder not in sys.path:
+    if wanted.folder not in sys.path:
         sys.path.append(wanted.folder)
-    # A spec with no folder is a zip that the caller has already agreed to unpickle.
-    found = enter(wanted.spec, allow_pickle=not wanted.folder)
+    found = enter(wanted.spec)
     if (found.weights_sha256, found.source_sha256) != (wanted.weights_sha256, wanted.source_sha256):
         raise ValueError(
             f"A worker has another version of {brief(wanted.name)}. Give every worker the same "

@@ -15,7 +15,7 @@ from clans_env.errors import brief
 
 @dataclass(frozen=True)
 class Result:
-    """How the challenger fared in one seat. A shared win is a fraction, a truncation 1 / players."""
+    """How one seat fared. A shared win is a fraction, a truncation 1 / players."""
 
     players: int
     challenger: str

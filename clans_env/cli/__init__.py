@@ -2,9 +2,13 @@
 
 import argparse
 import importlib
+import io
+import os
 import sys
+import warnings
 from collections.abc import Sequence
 
+from clans_env.reading import printable
 from clans_env.version import __version__
 
 __all__ = ["main"]
@@ -29,12 +33,29 @@ def main(argv: Sequence[str] | None = None) -> int:
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     args = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit its encoding
+    usual, warnings.formatwarning = warnings.formatwarning, _format_warning
     try:
         args.run(args)
+        sys.stdout.flush()
     except KeyboardInterrupt:
         print("\nInterrupted.", file=sys.stderr)
         return 130
+    except BrokenPipeError:  # the reader has left, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (ValueError, OSError, ImportError) as error:
-        print(f"clans: {error}", file=sys.stderr)
+        print(_notice(error), end="", file=sys.stderr)
         return 1
+    finally:
+        warnings.formatwarning = usual
     return 0
+
+
+def _notice(message: object) -> str:
+    return "clans: " + "".join(f"{printable(line)}\n" for line in str(message).split("\n"))
+
+
+def _format_warning(message: Warning | str, *_: object, **__: object) -> str:
+    return _notice(f"warning: {message}")

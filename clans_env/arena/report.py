@@ -1,0 +1,121 @@
+"""All that a run found, and the files that it can be written to."""
+
+import csv
+import dataclasses
+import io
+import json
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+from clans_env.arena import heat_map, resuming, text
+from clans_env.arena.results import Comparison, Result, compare, results_of
+from clans_env.arena.standings import Standing, rank
+from clans_env.arena.tally import Score
+from clans_env.files import PathLike, write_atomically
+from clans_env.reading import printable
+
+# These hold for a whole run, so the JSON has them once, at the top.
+_NOT_IN_ENTRIES = ("seed", "max_rounds", "deck", "weights_sha256", "_sixtieths")
+
+
+class Report:
+    """The finished matches of a run. `str(report)` gives its tables."""
+
+    def __init__(self, scores: Sequence[Score], suite: str | None) -> None:
+        self._scores, self._suite = scores, suite
+        self._mixed = scores[0].match.mixed
+        self.finished = all(score.finished for score in scores)
+        self.results: list[Result] = [
+            result for score in scores if score.finished for result in results_of(score)
+        ]
+
+    @property
+    def rankings(self) -> list[Standing]:
+        """The standings at each player count whose matches are all finished."""
+        open_counts = {s.match.settings.num_players for s in self._scores if not s.finished}
+        return [
+            standing
+            for players, results in self._by_players().items()
+            if players not in open_counts
+            for standing in rank(results)
+        ]
+
+    @property
+    def comparisons(self) -> list[Comparison]:
+        """Every two challengers that met the same field, or the same mixed table, compared."""
+        groups: dict[tuple[int, str], list[Result]] = {}
+        for result in self.results:
+            field = "the table" if self._mixed else result.field
+            groups.setdefault((result.players, field), []).append(result)
+        return [
+            dataclasses.replace(compare(*pair), field=field)
+            for (_, field), results in groups.items()
+            for pair in combinations(results, 2)
+        ]
+
+    def __str__(self) -> str:
+        first_two = list(dict.fromkeys(result.challenger for result in self.results))[:2]
+        paired = [each for each in self.comparisons if {each.first, each.second} == {*first_two}]
+        return text.tables(self._by_players(), self.rankings, paired, self._title(), self._mixed)
+
+    def write_json(self, path: PathLike) -> None:
+        """Write the results with their provenance, and all that resuming the run needs."""
+        document = resuming.provenance(self._scores, self._suite) | {
+            "finished": self.finished,
+            "results": [_entry(result) for result in self.results],
+            "rankings": [dataclasses.asdict(each) for each in self.rankings],
+            "comparisons": [dataclasses.asdict(each) for each in self.comparisons],
+            "matches": [resuming.pack(score) for score in self._scores],
+        }
+        with write_atomically(path) as file:
+            file.write(json.dumps(document, indent=2).encode() + b"\n")
+
+    def write_csv(self, path: PathLike) -> None:
+        """Write one row for each result, with its provenance."""
+        run = resuming.provenance(self._scores, self._suite)
+        weights = {each["name"]: each["weights_sha256"] for each in run["policies"]}
+        shared = {key: run[key] for key in ("suite", "seed", "package_version")} | {
+            "max_rounds": run["rules"]["max_rounds"],
+            "deck": json.dumps(run["rules"]["deck"], ensure_ascii=False),
+        }
+        columns = [each.name for each in dataclasses.fields(Result)]
+        columns = [name for name in columns if name not in _NOT_IN_ENTRIES]
+        columns[columns.index("ci95") : columns.index("ci95") + 1] = ["ci95_low", "ci95_high"]
+        sheet = io.StringIO()
+        writer = csv.DictWriter(
+            sheet, [*columns, *shared, "challenger_sha256", "field_sha256"], extrasaction="ignore"
+        )
+        writer.writeheader()
+        for result in self.results:
+            row = _entry(result) | shared
+            row["ci95_low"], row["ci95_high"] = result.ci95
+            for role in ("challenger", "field"):
+                row[f"{role}_sha256"], row[role] = weights.get(row[role]), _cell(row[role])
+            writer.writerow(row)
+        with write_atomically(path) as file:
+            file.write(sheet.getvalue().encode())
+
+    def write_heat_map(self, path: PathLike) -> None:
+        """Draw the cross-tables as PNG, SVG or PDF. This needs the `plot` extra."""
+        heat_map.write(self._by_players(), self._title(), path)
+
+    def _by_players(self) -> dict[int, list[Result]]:
+        groups: dict[int, list[Result]] = {}
+        for result in self.results:
+            groups.setdefault(result.players, []).append(result)
+        return groups
+
+    def _title(self) -> str:
+        deals = f"Suite {self._suite}" if self._suite else f"Seed {self._scores[0].match.seed}"
+        return deals if self.finished else f"{deals}, unfinished"
+
+
+def _entry(result: Result) -> dict[str, Any]:
+    return {key: value for key, value in vars(result).items() if key not in _NOT_IN_ENTRIES}
+
+
+def _cell(name: str) -> str:
+    """Keep a spreadsheet from running a name as a formula."""
+    name = printable(name)
+    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name

@@ -1,0 +1,147 @@
+"""`clans arena`: measure policies against each other."""
+
+import argparse
+import os
+import shlex
+import signal
+import sys
+import threading
+from contextlib import ExitStack
+from itertools import count
+from pathlib import Path
+
+from clans_env.arena import heat_map
+from clans_env.arena.plans import DEFAULT_GAMES, cross_matches, mixed_match
+from clans_env.arena.suites import SUITES, suite_matches
+from clans_env.arena.tournament import Tournament, check_writable
+from clans_env.arena.workers import MAX_WORKERS, cluster_workers, local_workers
+from clans_env.deck_file import load_deck
+from clans_env.errors import whole_number
+from clans_env.reading import printable
+from clans_env.settings import DEFAULT_MAX_ROUNDS
+
+_SET_BY_A_SUITE = ("field", "mixed", "players", "games", "seed", "deck", "max_rounds")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("policies", nargs="+", metavar="POLICY", help="a built-in, a weights file or module:name")
+    add("--allow-pickle", action="store_true", help="load SB3 zips, which can run any code")
+
+    add = parser.add_argument_group("what to play (by default, every ordered pair)").add_argument
+    add("--field", nargs="+", metavar="POLICY", help="play each POLICY against these only")
+    add("--mixed", action="store_true", default=None, help="give each POLICY a seat at one table")
+    add("--suite", type=str.lower, choices=SUITES, help="play one POLICY on a fixed benchmark")
+    add("--players", nargs="+", type=int, metavar="N", help="player counts, 2 to 5 (default: 3)")
+    add("--games", type=int, metavar="G", help=f"for each match (default: {DEFAULT_GAMES})")
+    add("--seed", type=int, metavar="S", help="decides the deals and all play (default: 0)")
+    add("--deck", type=_path, metavar="FILE", help="a TOML deck")
+    add("--max-rounds", type=int, metavar="R", help=f"of a game (default: {DEFAULT_MAX_ROUNDS})")
+
+    add = parser.add_argument_group("where to play").add_mutually_exclusive_group().add_argument
+    add("--workers", type=int, metavar="W", help="local processes (default: 1)")
+    add("--scheduler", metavar="ADDRESS", help="a running Dask cluster")
+
+    add = parser.add_argument_group("output").add_argument
+    add("--json", type=_path, metavar="FILE", help="results and provenance, saved as the run goes")
+    add("--resume", action="store_true", help="go on with the run in the --json file")
+    add("--csv", type=_path, metavar="FILE", help="one row for each result")
+    add("--heat-map", type=_path, metavar="FILE", help="the cross-tables as PNG, SVG or PDF")
+    add("--record", type=_path, metavar="FILE", help="add every game to a record file")
+    add("--quiet", action="store_true", help="show no progress bar")
+
+
+def run(args: argparse.Namespace) -> None:
+    _check_files(args)
+    workers = whole_number("workers", 1 if args.workers is None else args.workers, 1, MAX_WORKERS)
+    tournament = _plan(args)
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            # A job scheduler's request to stop keeps the results, as Ctrl-C does.
+            old = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            stack.callback(signal.signal, signal.SIGTERM, old)
+        executor = None
+        if args.scheduler is not None:
+            executor = stack.enter_context(cluster_workers(args.scheduler))
+        elif workers > 1:
+            os.environ.setdefault("OMP_NUM_THREADS", "1")  # or each worker takes every core
+            executor = stack.enter_context(local_workers(workers))
+        try:
+            report = tournament.play(
+                executor=executor,
+                progress=not args.quiet,
+                save=args.json,
+                resume=args.resume,
+                record=args.record,
+            )
+        except BaseException:
+            _keep(tournament, args.json)
+            raise
+    if args.csv:
+        report.write_csv(args.csv)
+    if args.heat_map:
+        report.write_heat_map(args.heat_map)
+    print(report)
+
+
+def _path(text: str) -> Path:
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (never raises)
+
+
+def _check_files(args: argparse.Namespace) -> None:
+    if args.resume and not args.json:
+        raise ValueError("--resume needs --json FILE, the file that the run wrote.")
+    if args.heat_map:
+        if args.mixed:
+            raise ValueError("A mixed table has no cross-table to draw. Leave out --heat-map.")
+        heat_map.check(args.heat_map)
+    inputs = [*map(_path, [*args.policies, *(args.field or [])]), args.deck]
+    taken = {os.path.realpath(path) for path in inputs if path and os.path.isfile(path)}  # noqa: PTH113
+    for path in filter(None, (args.json, args.csv, args.heat_map, args.record)):
+        check_writable(path)
+        if os.path.realpath(path) in taken:
+            raise ValueError(f"{str(path)!r} is named twice. Give each output a file of its own.")
+        taken.add(os.path.realpath(path))
+
+
+def _plan(args: argparse.Namespace) -> Tournament:
+    if args.suite:
+        for option in _SET_BY_A_SUITE:
+            if getattr(args, option) is not None:
+                raise ValueError(f"A suite is fixed. Leave out --{option.replace('_', '-')}.")
+        if len(args.policies) > 1:
+            raise ValueError("A suite measures one policy. Run it once for each.")
+        matches = suite_matches(args.policies[0], args.suite, args.allow_pickle)
+        return Tournament(matches, args.suite)
+    settings = (
+        DEFAULT_GAMES if args.games is None else args.games,
+        args.seed or 0,
+        args.deck and load_deck(args.deck),
+        DEFAULT_MAX_ROUNDS if args.max_rounds is None else args.max_rounds,
+        args.allow_pickle,
+    )
+    if not args.mixed:
+        return Tournament(cross_matches(args.policies, args.field, args.players or 3, *settings))
+    if args.field or args.players not in (None, [len(args.policies)]):
+        raise ValueError("A mixed table seats each POLICY once. Leave out --field and --players.")
+    return Tournament([mixed_match(args.policies, *settings)])
+
+
+def _keep(tournament: Tournament, path: Path | None) -> None:
+    """Show what was finished when the run stopped, and say how to go on."""
+    if not tournament.games_played:
+        return
+    report = tournament.report()
+    if report.results:
+        print(report)
+    flags = "--resume"
+    if path is None:
+        names = (f"arena-unfinished-{number}.json" for number in count(1))
+        path = Path(next(name for name in names if not os.path.lexists(name)))
+        flags = f"--json {shlex.quote(str(path))} --resume"
+    try:
+        report.write_json(path)
+        news = f"are kept in {path}. To go on, run the same command with {flags}"
+    except OSError as error:
+        news = f"could not be kept: {error}"
+    print(printable(f"{tournament.games_played:,} finished games {news}"), file=sys.stderr)
