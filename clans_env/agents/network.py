@@ -86,10 +86,19 @@ class _NumPyBackend:
     def relu(self, inputs: Any) -> Any:
         return np.maximum(inputs, 0, out=inputs)
 
+    def split(self, inputs: Any, first: int) -> Any:
+        return inputs[:first], inputs[first:]
+
+    def join(self, first: Any, rest: Any) -> Any:
+        return np.concatenate([first, rest])
+
+    def mix(self, matrix: NDArray[np.float32], inputs: Any) -> Any:
+        return (matrix @ inputs.reshape(len(inputs), -1)).reshape(-1, *inputs.shape[1:])
+
     def slots(self, seen: ByteRows) -> tuple[Any, Any]:
         features = slot_features(seen) * np.float32(1 / UNIT)
         scores, values = layers.forward(self, self._network["depth"], features)
-        flat = scores.transpose(2, 0, 1, 3).reshape(len(seen), -1)
+        flat = scores.transpose(1, 0, 2).reshape(len(seen), -1)
         return flat @ layers.scores_to_logits(len(scores)), values
 
     def mlp(self, seen: ByteRows) -> tuple[Any, Any]:

@@ -60,8 +60,8 @@ def player_counts(observations: ByteRows) -> NDArray[np.intp]:
     return counts + MIN_PLAYERS
 
 
-def slot_features(observations: ByteRows) -> Features:
-    """Return the features of checked observations, which all have the same number of players."""
+def slot_features(observations: ByteRows) -> NDArray[np.int8]:
+    """Return features by [slot, turn] of checked observations with one number of players."""
     counts = player_counts(observations)
     players = int(counts.max(initial=MIN_PLAYERS))
     if (counts != players).any():
@@ -69,7 +69,7 @@ def slot_features(observations: ByteRows) -> Features:
     clans = max(players, VIRTUAL_CLAN + 1)
     features = np.empty((clans, ROWS, len(observations), NUM_FEATURES), np.int8)
     _describe.run(observations, players, np.empty((clans, ROWS, 1, NUM_FEATURES), np.int8), features)
-    return features
+    return features.reshape(clans * ROWS, len(observations), NUM_FEATURES)
 
 
 @Kernel

@@ -20,10 +20,20 @@ MAX_WIDTH, MAX_DEPTH = 1024, 16
 
 
 class Backend(Protocol):
+    """The operations that NumPy and torch spell differently."""
+
     def linear(self, layer: str, inputs: Any) -> Any: ...
 
     def relu(self, inputs: Any) -> Any:
         """It may overwrite its inputs."""
+
+    def split(self, inputs: Any, first: int) -> Any:
+        """Return the `first` items along the first axis, and the rest."""
+
+    def join(self, first: Any, rest: Any) -> Any: ...
+
+    def mix(self, matrix: NDArray[np.float32], inputs: Any) -> Any:
+        """Multiply along the first axis."""
 
 
 def layer_shapes(width: int, depth: int) -> dict[str, tuple[int, int]]:
@@ -34,30 +44,40 @@ def layer_shapes(width: int, depth: int) -> dict[str, tuple[int, int]]:
         shapes |= {f"gather{block}": (2 * width, width), f"spread{block}": (width, 2 * width)}
     return shapes | {
         "scores": (SCORES, width),
-        "standing": (2 * width, width),
-        "outlook": (2 * width, 2 * width),
+        "standing": (width, width),
+        "outlook": (2 * width, width),
         "value": (1, 2 * width),
     }
 
 
 def forward(net: Backend, depth: int, features: Any) -> tuple[Any, Any]:
-    """Map features by [clan, row, turn] to scores by [clan, row, turn] and values by turn."""
+    """Map features by [slot, turn] to scores by [slot, turn] and values by turn."""
+    # Pooling is a product with this matrix, which is several times faster than summing over axes.
+    members = _members(len(features) // ROWS)
+    means = members / ROWS
     slots = net.relu(net.linear("embed", features))
     for block in range(depth):
-        rows, clans = slots.sum(0) / ROWS, slots.sum(1) / ROWS
-        table = net.relu(net.linear(f"gather{block}", rows.sum(0) / ROWS))
-        mixed = net.linear(f"slot{block}", slots)
-        mixed = mixed + (net.linear(f"row{block}", rows) + net.linear(f"spread{block}", table))
-        mixed = mixed + net.linear(f"clan{block}", clans)[:, None]
-        slots = slots + net.relu(mixed)
-    standing = net.relu(net.linear("standing", slots.sum(1) / ROWS)).sum(0) / ROWS
-    values = net.linear("value", net.relu(net.linear("outlook", standing)))
-    return net.linear("scores", slots), values[:, 0]
+        table, lines = net.split(net.mix(means, slots), 1)
+        rows, clans = net.split(lines, ROWS)
+        table = net.linear(f"spread{block}", net.relu(net.linear(f"gather{block}", table / ROWS)))
+        news = net.join(net.linear(f"row{block}", rows) + table, net.linear(f"clan{block}", clans))
+        slots = net.relu(net.linear(f"slot{block}", slots) + net.mix(members[1:].T, news))
+    standing = net.relu(net.linear("standing", net.mix(means[1 + ROWS :], slots)))
+    outlook = net.relu(net.linear("outlook", net.mix(means[:1, : len(standing)], standing)))
+    return net.linear("scores", slots), net.linear("value", outlook)[0, :, 0]
 
 
 @cache
-def scores_to_logits(clans: int) -> NDArray[np.float32]:
+def _members(clans: int) -> NDArray[np.float32]:
+    """Say which slots belong to the table, to each row and to each clan."""
+    rows, owners = np.tile(np.eye(ROWS), clans), np.repeat(np.eye(clans), ROWS, axis=1)
+    return np.vstack([np.ones(clans * ROWS), rows, owners]).astype(np.float32)
+
+
+@cache
+def scores_to_logits(slots: int) -> NDArray[np.float32]:
     """Return the matrix that turns one turn's flattened scores into the logits of all actions."""
+    clans = slots // ROWS
     matrix = np.zeros((clans, ROWS, SCORES, NUM_ACTIONS), np.float32)
     for row in range(ROWS):
         matrix[0, row, VALUES, [row, REVEAL + row]] = 1

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 
 from clans_env.agents.loading import PolicySpec, load_policy
@@ -32,7 +32,7 @@ class SlotNetwork(nn.Module):
         super().__init__()
         self.width = whole_number("width", width, 1, layers.MAX_WIDTH)
         self.depth = whole_number("depth", depth, 1, layers.MAX_DEPTH)
-        self._dtype = torch.bfloat16 if bfloat16 else torch.float32
+        self.dtype = torch.bfloat16 if bfloat16 else torch.float32
         rng = np.random.default_rng(seed)
         self.weights, self.biases = nn.ParameterDict(), nn.ParameterDict()
         for layer, (outputs, inputs) in layers.layer_shapes(self.width, self.depth).items():
@@ -64,31 +64,44 @@ class SlotNetwork(nn.Module):
         if isinstance(observations, Tensor):
             observations = observations.cpu().numpy()
         device = self.weights["embed"].device
-        features = torch.from_numpy(slot_features(check_observations(observations))).to(device)
-        scores, values = self._layers(features)
+        features = torch.from_numpy(slot_features(check_observations(observations)))
+        features = features.to(device, self.dtype)
+        scores, values = layers.forward(_TorchBackend(self), self.depth, features / UNIT)
         matrix = torch.from_numpy(layers.scores_to_logits(len(scores))).to(device)
-        logits = scores.permute(2, 0, 1, 3).flatten(1).float() @ matrix
+        logits = scores.transpose(0, 1).flatten(1).float() @ matrix
         if action_masks is not None:
             allowed = torch.as_tensor(action_masks, device=device).reshape(logits.shape)
             logits = logits + (1 - allowed.float()) * _FORBIDDEN
         return logits.log_softmax(dim=1), values.float()
 
-    def _layers(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        return layers.forward(self, self.depth, features.to(self._dtype) / UNIT)
-
     @torch.no_grad()
     def act(
         self, observations: ArrayLike, action_masks: ArrayLike, rng: np.random.Generator
     ) -> Ints:
-        return sample(self(observations, action_masks)[0].exp().cpu().numpy(), rng)
-
-    def linear(self, layer: str, inputs: Tensor) -> Tensor:
-        weight, bias = self.weights[layer].to(self._dtype), self.biases[layer].to(self._dtype)
-        return nn.functional.linear(inputs, weight, bias)
-
-    def relu(self, inputs: Tensor) -> Tensor:
-        return inputs.relu()
+        return sample(self(observations, action_masks)[0].softmax(dim=1).cpu().numpy(), rng)
 
     def _named(self) -> dict[str, Tensor]:
         named = {f"{layer}.weight": weight for layer, weight in self.weights.items()}
         return named | {f"{layer}.bias": bias for layer, bias in self.biases.items()}
+
+
+class _TorchBackend:
+    def __init__(self, network: SlotNetwork) -> None:
+        self._network = network
+
+    def linear(self, layer: str, inputs: Tensor) -> Tensor:
+        weight, bias = self._network.weights[layer], self._network.biases[layer]
+        return nn.functional.linear(inputs, weight.to(inputs.dtype), bias.to(inputs.dtype))
+
+    def relu(self, inputs: Tensor) -> Tensor:
+        return inputs.relu()
+
+    def split(self, inputs: Tensor, first: int) -> Any:
+        return torch.split(inputs, [first, len(inputs) - first])
+
+    def join(self, first: Tensor, rest: Tensor) -> Tensor:
+        return torch.cat([first, rest])
+
+    def mix(self, matrix: NDArray[np.float32], inputs: Tensor) -> Tensor:
+        mixed = torch.from_numpy(matrix).to(inputs) @ inputs.flatten(1)
+        return mixed.view(-1, *inputs.shape[1:])

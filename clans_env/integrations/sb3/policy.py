@@ -57,6 +57,7 @@ class ClansPolicy(MaskableActorCriticPolicy):
         }
 
     # The two hot methods pass over SB3's distribution object, which normalises several times.
+    # They take softmax where exp would do, because exp is slow on forbidden actions' logs.
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
@@ -65,7 +66,7 @@ class ClansPolicy(MaskableActorCriticPolicy):
         if deterministic:
             actions = log_probs.argmax(dim=1)
         else:
-            totals = log_probs.exp().cumsum(dim=1)
+            totals = log_probs.softmax(dim=1).cumsum(dim=1)
             last = totals[:, -1:]
             actions = (totals < (1 - torch.rand_like(last)) * last).sum(dim=1)
         return actions, values[:, None], log_probs.gather(1, actions[:, None])[:, 0]
@@ -78,7 +79,7 @@ class ClansPolicy(MaskableActorCriticPolicy):
         return values[:, None], taken, self._entropy_bonus(obs, log_probs)
 
     def _entropy_bonus(self, obs: Tensor, log_probs: Tensor) -> Tensor:
-        return -(log_probs.exp() * log_probs).sum(dim=1)
+        return -(log_probs.softmax(dim=1) * log_probs).sum(dim=1)
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
         distribution = self.action_dist.proba_distribution(self.network(obs)[0])
