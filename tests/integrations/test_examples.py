@@ -1,0 +1,65 @@
+"""The examples that need no other library. Each library's own test file runs its example."""
+
+import ast
+import importlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from clans_env import AddExtra, Game, Guess, Place, load_policy
+from tests.helpers import lay_out
+from tests.integrations.helpers import ROOT, run_example
+
+EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
+def test_an_example_is_tested_and_imports_only_public_names(path):
+    tests = "".join(test.read_text() for test in Path(__file__).parent.glob("test_*.py"))
+    assert f'run_example("{path.stem}")' in tests
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("clans_env"):
+            public = importlib.import_module(node.module).__all__
+            assert {name.name for name in node.names} <= set(public)
+
+
+def test_random_game(capsys):
+    example = run_example("random_game")
+    game = example["env"].game
+    assert example["rewards"] == {f"player_{seat}": game.rewards[seat] for seat in range(3)}
+    assert max(game.rewards) > 0
+    assert len(capsys.readouterr().out.splitlines()) == len(game.actions) + 1
+
+
+def test_batched_rollouts():
+    rewards = run_example("batched_rollouts")["rewards"]
+    assert np.allclose(rewards.sum(axis=1), 0)
+    assert rewards.max() == 1
+    assert rewards[:, 0].mean() > 0.2
+
+
+def test_search_by_resampling():
+    example = run_example("search_by_resampling")
+    assert example["game"].is_over
+    values = []
+    for seed, secret in enumerate([[1, 2, 3, 4], [5, 4, 3, 2]]):
+        game = Game(2, seed=seed, first_player=0, deck_order=[0, 1, 2, 3, 4])
+        lay_out(game, [[1, 2, 3, 4], secret])
+        values.append(example["action_values"](game, 0, 2, np.random.default_rng(0)))
+    assert values[0] == values[1]  # whatever the hidden cards and the deck really are
+    assert Guess(1, 0, 1).id in values[0]
+    assert min(values[0].values()) < 0 < max(values[0].values())
+
+
+def test_own_bot(monkeypatch):
+    against_counter, against_tactician = run_example("own_bot")["results"]
+    assert against_counter.ci95[0] > 1 / 3 > against_tactician.ci95[1]
+    monkeypatch.chdir(ROOT / "examples")
+    game = Game(3, first_player=0)
+    game.step(AddExtra(1))
+    observation, mask = game.observe(0)
+    bot = load_policy("own_bot:Greedy")
+    assert (
+        bot.act(observation[None], mask[None], np.random.default_rng(0)) == Place([2, 5, 3, 4]).id
+    )
