@@ -11,7 +11,7 @@ Pixels = NDArray[np.uint8]
 
 UNCHANGED = 0  # the transparent entry of each frame's palette
 MAX_COLOURS = 255
-TOLERANCE = 1500  # a colour's squared error times its pixels, below which it needs no entry
+TOLERANCE = 400  # the squared error allowed in a colour that is not flat, as on a smoothed edge
 _KEEP_FRAME, _TRAILER = 1, b";"
 
 
@@ -27,7 +27,7 @@ def encode_gif(frames: Iterable[tuple[Pixels, float]], file: BinaryIO) -> None:
         changed[0, 0] |= not changed.any()  # a frame cannot be empty
         ys, xs = np.flatnonzero(changed.any(axis=1)), np.flatnonzero(changed.any(axis=0))
         entries = np.full(colours.shape, UNCHANGED, np.uint8)
-        palette, entries[changed] = _quantise(colours[changed])
+        palette, entries[changed] = _quantise(colours[changed], _flat_colours(colours))
         patch = Image.fromarray(entries[ys[0] : ys[-1] + 1, xs[0] : xs[-1] + 1])
         patch.putpalette(palette)
         chunks = GifImagePlugin.getdata(
@@ -49,7 +49,15 @@ def _packed(pixels: Pixels) -> NDArray[np.int32]:
     return red << 16 | green << 8 | blue
 
 
-def _quantise(packed: NDArray[np.int32]) -> tuple[bytes, Pixels]:
+def _flat_colours(colours: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Return the colours that fill a whole cell of a coarse grid, judging by its corners."""
+    grid = colours[::4, ::4]
+    corner = grid[1:, 1:]
+    is_flat = (corner == grid[:-1, 1:]) & (corner == grid[1:, :-1]) & (corner == grid[:-1, :-1])
+    return np.unique(corner[is_flat])
+
+
+def _quantise(packed: NDArray[np.int32], flat: NDArray[np.int32]) -> tuple[bytes, Pixels]:
     """Return a palette and each pixel's entry in it.
 
     The colour that is worst served joins next. Unlike in a palette of averages, flat colours stay
@@ -58,10 +66,10 @@ def _quantise(packed: NDArray[np.int32]) -> tuple[bytes, Pixels]:
     unique, which, counts = np.unique(packed, return_inverse=True, return_counts=True)
     channels = np.stack([unique >> 16, unique >> 8 & 255, unique & 255])
     error, entries = np.full(len(unique), 2**20), np.zeros(len(unique), np.uint8)
-    palette = [0, 0, 0]
+    allowed, palette = np.where(np.isin(unique, flat), 0, TOLERANCE), [0, 0, 0]
     for entry in range(1, MAX_COLOURS + 1):
-        worst = np.argmax(error * counts)
-        if error[worst] * counts[worst] < TOLERANCE:
+        worst = np.argmax((error - allowed) * counts)
+        if error[worst] <= allowed[worst]:
             break
         distance = np.square(channels - channels[:, worst, None]).sum(axis=0)
         entries[distance < error] = entry

@@ -97,13 +97,13 @@ def label(text: str, size: int, colour: Colour, room: int = 2000) -> Surface:
     """Set one line of text. If it is wider than `room`, its middle gives way to an ellipsis."""
     # A kept font would be spoilt by the pygame.quit() that other environments call on closing.
     pygame.font.init()
-    font = pygame.Font(FONT, size)
+    font = pygame.Font(FONT, size * SUPERSAMPLING)  # small type is spaced unevenly
     shown, keep = text, len(text)
-    while keep and font.size(shown)[0] > room:
+    while keep and font.size(shown)[0] > room * SUPERSAMPLING:
         keep -= 1
         shown = f"{text[: keep - keep // 3].rstrip()}…{text[len(text) - keep // 3 :].lstrip()}"
-    # pygame refuses text with no width, such as a lone accent.
-    letters = font.render(shown if font.size(shown)[0] else " ", True, colour)
-    sprite = Surface(letters.get_size(), pygame.SRCALPHA)
-    sprite.blit(letters, (0, 0))  # premul_alpha misreads the padded rows of rendered text
-    return sprite.premul_alpha()
+    width, height = (max(math.ceil(length / SUPERSAMPLING), 1) for length in font.size(shown))
+    sheet = Surface((width * SUPERSAMPLING, height * SUPERSAMPLING), pygame.SRCALPHA)
+    if font.size(shown)[0]:  # pygame refuses text with no width, such as a lone accent
+        sheet.blit(font.render(shown, True, colour), (0, 0))
+    return pygame.transform.smoothscale(sheet.premul_alpha(), (width, height))

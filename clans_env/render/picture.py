@@ -18,10 +18,11 @@ from clans_env.events import (
     RowResolved,
 )
 from clans_env.render import pieces
-from clans_env.render.narration import clan_name, narrate, row_reason
+from clans_env.render.narration import clan_name, clan_possessive, narrate, row_reason
 from clans_env.render.paint import Colour, label, mix, panel, stamp
 from clans_env.render.palette import (
     BONE,
+    DIM,
     FAINT,
     FLOOR,
     GOLD,
@@ -33,7 +34,7 @@ from clans_env.render.palette import (
     SLAB,
     VIRTUAL,
 )
-from clans_env.render.pieces import CARD_CORNER, CARD_HEIGHT, CARD_WIDTH, tag
+from clans_env.render.pieces import CARD_CORNER, CARD_HEIGHT, CARD_WIDTH, Fate, tag
 from clans_env.render.piles import draw_pile
 from clans_env.render.scene import Scene
 from clans_env.render.treasures import drawings_for, treasure
@@ -45,6 +46,7 @@ HEADS_TOP, ROWS_TOP, COLLECTIONS_TOP, FOOTER_TOP = 56, 136, 504, 598
 ROW_PITCH, GAP = 92, 6
 
 STEPS = ("Treasures", "Placement", "Guessing", "Resolution")
+TASKS = {Phase.EXTRA: " to add the extra to a row", Phase.PLACEMENT: " to place four explorers"}
 
 
 def draw_scene(scene: Scene, players: Sequence[str] | None = None) -> NDArray[np.uint8]:
@@ -75,14 +77,18 @@ class _Table:
     def header(self) -> None:
         view, y = self.view, 29
         title = self.put(label("CLANS", 24, BONE), midleft=(LEFT + 2, y))
-        self.put(label(f"Round {view.round}", 17, MUTED), midleft=(title.right + 16, y + 2))
+        x = self.put(
+            label(f"Round {view.round}", 17, MUTED), midleft=(title.right + 14, y + 2)
+        ).right
+        x = self.put(pieces.flame(16), midleft=(x + 14, y + 1)).right
+        self.put(label("first player", 13, MUTED), midleft=(x + 3, y + 3))
         step = {Phase.EXTRA: 0, Phase.PLACEMENT: 1, Phase.GUESSING: 2}.get(view.phase)
         if self.scene.resolved and not view.ending:
             step = 3
         for number, (name, area) in enumerate(zip(STEPS, _columns(4, y - 12, 26), strict=True)):
             lit = number == step
             self.put(
-                label(name, 14, BONE if lit else mix(FAINT, MUTED, 0.3)),
+                label(name, 14, BONE if lit else DIM),
                 center=(area.centerx, y - 4),
             )
             self.put(panel(BONE if lit else SLAB, area.width, 3, 1), midbottom=area.midbottom)
@@ -116,15 +122,19 @@ class _Table:
     def head(self, clan: int) -> None:
         view, colour = self.view, self.colour(clan)
         box = _columns(len(self.clans), HEADS_TOP, ROWS_TOP - GAP - HEADS_TOP)[clan]
-        self.seat_slab(clan, box)
+        self.clan_slab(clan, box)
+        if clan == view.to_move:
+            self.put(panel(colour, *box.size, 10, 2.5), topleft=box.topleft)
         is_seat = clan < view.num_players
         title = label(f"Clan {clan}" if is_seat else "Virtual", 17, colour)
         left, y = box.centerx - (title.get_width() + 24) // 2, box.top + 20
-        note = self.note(clan)
-        y += 0 if note else 5
+        if not (self.players or view.seat is not None):
+            y += 5
         self.put(pieces.totem(colour, 18, colour), midleft=(left, y))
         self.put(title, midleft=(left + 24, y))
-        self.put(label(note, 13, MUTED, box.width - 12), center=(box.centerx, box.top + 38))
+        self.put(label(self.note(clan), 13, MUTED, box.width - 12), center=(box.centerx, y + 18))
+        if clan in view.winners:
+            self.put(tag("WINNER", 12, INK, GOLD), center=(box.centerx, box.top))
         if clan == view.first_player:
             self.put(pieces.flame(20), center=(box.left + 7, box.top + 3))
         if is_seat:
@@ -149,7 +159,7 @@ class _Table:
         box = Rect(LEFT, ROWS_TOP + row * ROW_PITCH, RIGHT - LEFT, ROW_PITCH - GAP)
         self.slab(box, SLAB)
         just_grew = isinstance(scene.move, ExtraAdded) and scene.move.row == row
-        self.put(label("ROW", 10, mix(FAINT, MUTED, 0.4)), center=(LEFT + 24, box.centery - 14))
+        self.put(label("ROW", 10, DIM), center=(LEFT + 24, box.centery - 14))
         self.put(
             label(str(row), 22, BONE if just_grew else MUTED), center=(LEFT + 24, box.centery + 6)
         )
@@ -167,34 +177,28 @@ class _Table:
                 self.last_card(clan, scene.recap[row], column.center)
 
     def verdict(self, result: RowResolved, above: Rect) -> None:
-        if result.winner is None:
-            text, colour = "nobody takes it", BONE
-        else:
-            text, colour = (
-                f"won by {clan_name(result.winner, self.view)}",
-                self.colour(result.winner),
-            )
-        if self.scene.recap:
-            text = "last round: " + ("no winner" if result.winner is None else text)
-        self.put(
-            label(text[0].upper() + text[1:], 14, colour), topleft=(above.left, above.bottom + 1)
+        view, winner = self.view, result.winner
+        name, colour = (
+            ("nobody", BONE) if winner is None else (clan_name(winner, view), self.colour(winner))
         )
+        text = f"Last round, {name} won" if self.scene.recap else f"Won by {name}"
+        line = self.put(label(text, 14, colour), topleft=(above.left, above.bottom + 1))
+        if self.scene.recap and winner is not None:
+            room = Rect(line.right + 5, line.top - 1, above.right - line.right - 5, 17)
+            draw_pile(self.surface, result.treasures, view.deck, room, 16)
         reason = label(row_reason(result), 12, MUTED, above.width + 20)
         self.put(reason, topleft=(above.left, above.bottom + 18))
 
     def card(self, clan: int, row: int, centre: tuple[int, int]) -> None:
         card, move, (x, y) = self.view.cards[clan][row], self.scene.move, centre
         result = self.scene.resolved[row] if self.scene.resolved else None
-        won = result is not None and result.winner == clan
+        fate = None if result is None else _fate(clan, result)
         guessed = isinstance(move, CardGuessed) and (move.clan, move.row) == (clan, row)
         revealed = isinstance(move, CardRevealed) and (move.seat, move.row) == (clan, row)
-        if won or (result is None and (guessed or revealed)):
+        if fate == "wins" or (fate is None and (guessed or revealed)):
             size = CARD_WIDTH + 10, CARD_HEIGHT + 10
-            self.put(panel(GOLD if won else BONE, *size, CARD_CORNER + 5, 2.5), center=centre)
-        self.put(pieces.explorer(card, self.colour(clan), bool(result and not won)), center=centre)
-        if result and (won or _tied(clan, result)):
-            word = tag("wins", 12, INK, GOLD) if won else tag("tie", 12, BONE, INK)
-            self.put(word, center=(x, y + 26))
+            self.put(panel(GOLD if fate else BONE, *size, CARD_CORNER + 5, 2.5), center=centre)
+        self.put(pieces.explorer(card, self.colour(clan), fate), center=centre)
         if guessed and isinstance(move, CardGuessed):
             bubble = tag(f"{move.named}?", 18, INK, self.colour(move.seat))
             self.put(bubble, center=(x + 36, y - 24))
@@ -206,7 +210,7 @@ class _Table:
         card, at = result.cards[clan], (beside[0] + 42, beside[1] + 22)
         if card.status == Status.TAKEN_BACK:
             self.put(panel(FAINT, 20, 26, 4, 1), center=at)
-            self.put(label(str(card.value), 14, FAINT), center=at)
+            self.put(label(str(card.value), 14, DIM), center=at)
         else:
             self.put(
                 panel(GOLD if result.winner == clan else mix(BONE, SLAB, 0.55), 20, 26, 4),
@@ -217,13 +221,11 @@ class _Table:
     def collection(self, clan: int) -> None:
         view = self.view
         box = _columns(len(self.clans), COLLECTIONS_TOP, FOOTER_TOP - GAP - COLLECTIONS_TOP)[clan]
-        self.seat_slab(clan, box)
+        self.clan_slab(clan, box)
         is_seat = clan < view.num_players
         pile = view.collections[clan] if is_seat else view.discards
-        if clan in view.winners:
-            self.put(tag("WINNER", 12, INK, GOLD), center=(box.centerx, box.top))
         if not is_seat or not any(pile):
-            word = label("collection" if is_seat else "discards", 13, FAINT)
+            word = label("collection" if is_seat else "discards", 12, DIM)
             self.put(word, center=(box.centerx, box.top + 12) if any(pile) else box.center)
         area = box.inflate(-12, -14)
         if not is_seat:
@@ -258,25 +260,17 @@ class _Table:
                 GOLD,
             )
         else:
-            task = {Phase.EXTRA: "add the extra to a row", Phase.PLACEMENT: "place four explorers"}
-            news = (
-                f"{clan_name(view.to_move, view).capitalize()} to {task.get(view.phase, 'guess')}"
-            )
+            task = TASKS.get(view.phase, "")
+            news = f"{clan_possessive(view.to_move, view).capitalize()} turn{task}"
             colour = self.colour(view.to_move)
         last = narrate(scene.move or RoundStarted(view.round, view.first_player), view)
         self.put(label(last, 17, BONE, RIGHT - LEFT), center=(WIDTH // 2, FOOTER_TOP + 14))
         self.put(label(news, 15, colour, RIGHT - LEFT), center=(WIDTH // 2, FOOTER_TOP + 38))
 
-    def seat_slab(self, clan: int, box: Rect) -> None:
-        """Light up the clan to move, or the winners."""
-        has_won, moves = (
-            clan in self.view.winners,
-            clan == self.view.to_move and box.top == HEADS_TOP,
-        )
-        self.slab(box, mix(SLAB, self.colour(clan), 0.12) if moves else SLAB)
-        if has_won or moves:
-            edge = panel(GOLD if has_won else self.colour(clan), *box.size, 10, 2)
-            self.put(edge, topleft=box.topleft)
+    def clan_slab(self, clan: int, box: Rect) -> None:
+        self.slab(box, mix(FLOOR, self.colour(clan), 0.15))
+        if clan in self.view.winners:
+            self.put(panel(GOLD, *box.size, 10, 2.5), topleft=box.topleft)
 
     def slab(self, box: Rect, colour: Colour) -> None:
         self.put(panel(colour, *box.size, 10), topleft=box.topleft)
@@ -295,8 +289,9 @@ def _columns(count: int, top: int, height: int) -> list[Rect]:
     ]
 
 
-def _tied(clan: int, result: RowResolved) -> bool:
-    """Say whether a card stood above the row's winner, and so must have dropped out in a tie."""
-    card = result.cards[clan]
+def _fate(clan: int, result: RowResolved) -> Fate:
+    if clan == result.winner:
+        return "wins"
     best = 0 if result.winner is None else result.cards[result.winner].value or 0
-    return card.status == Status.FACE_UP and (card.value or 0) > best
+    # A card that stood above the winner can only have dropped out in a tie.
+    return "tie" if (result.cards[clan].value or 0) > best else "beaten"

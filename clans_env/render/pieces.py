@@ -1,14 +1,17 @@
 """Drawings of explorer cards and tokens."""
 
 from functools import lru_cache
+from typing import Literal, TypeAlias
 
 from pygame import Surface
 
 from clans_env.render.paint import Colour, Pen, curve, label, mix, panel, polar, stamp
-from clans_env.render.palette import BONE, FAINT, GOLD, INK, SEATS, SLAB
+from clans_env.render.palette import BONE, DIM, GOLD, INK, SEATS, SLAB
 from clans_env.view import Card, Status
 
 CARD_WIDTH, CARD_HEIGHT, CARD_CORNER = 54, 70, 7
+
+Fate: TypeAlias = Literal["wins", "tie", "beaten"]
 
 
 @lru_cache(maxsize=128)
@@ -38,8 +41,8 @@ def totem(clan: Colour, size: int, colour: Colour) -> Surface:
 
 
 @lru_cache(maxsize=256)
-def explorer(card: Card, clan: Colour, faded: bool = False) -> Surface:
-    """Draw a card as it lies. A `faded` one has lost its row."""
+def explorer(card: Card, clan: Colour, fate: Fate | None = None) -> Surface:
+    """Draw a card as it lies, with its `fate` once its row is resolved."""
     sprite = panel(SLAB, CARD_WIDTH, CARD_HEIGHT, CARD_CORNER).copy()
     centre, value = sprite.get_rect().center, str(card.value)
 
@@ -51,14 +54,21 @@ def explorer(card: Card, clan: Colour, faded: bool = False) -> Surface:
         layer(mix(SLAB, INK, 0.7))
     elif card.status == Status.TAKEN_BACK:
         layer(mix(clan, SLAB, 0.55), edge=1.5)
-        stamp(sprite, label(value, 26, FAINT), center=(centre[0], 30))
-        stamp(sprite, label("back", 12, mix(clan, SLAB, 0.25)), center=(centre[0], 55))
+        stamp(sprite, label(value, 26, DIM), center=(centre[0], 23))
+        for word, y in ("taken", 45), ("back", 57):
+            stamp(sprite, label(word, 12, mix(clan, SLAB, 0.2)), center=(centre[0], y))
     elif card.status == Status.FACE_UP:
-        fade = 0.55 * faded
-        layer(mix(clan, SLAB, fade))
+        fade = 0.5 if fate in ("tie", "beaten") else 0
+        layer(GOLD if fate == "wins" else mix(clan, SLAB, fade))
         layer(mix(BONE, SLAB, fade), inset=3)
-        stamp(sprite, label(value, 34, INK), center=(centre[0], 30))
-        stamp(sprite, totem(clan, 15, mix(clan, INK, 0.3 + fade / 2)), center=(centre[0], 55))
+        stamp(sprite, label(value, 34, INK), center=(centre[0], 28))
+        if fate == "wins":
+            mark = tag(fate, 12, INK, GOLD)
+        elif fate == "tie":
+            mark = tag(fate, 12, BONE, INK)
+        else:
+            mark = totem(clan, 15, mix(clan, INK, 0.3 + fade / 2))
+        stamp(sprite, mark, center=(centre[0], 55))
     else:
         layer(mix(clan, INK, 0.22))
         layer(mix(clan, BONE, 0.25), inset=3, edge=1.25)

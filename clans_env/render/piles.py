@@ -1,7 +1,7 @@
 """Fitting any pile of treasures into a box."""
 
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import chain
 
 from pygame import Rect, Surface
 
@@ -27,13 +27,20 @@ def draw_pile(
         (count, drawing) for count, drawing in zip(pile, drawings_for(deck), strict=True) if count
     ]
     sets.sort(key=lambda each: -each[0])
-    spread = product([True], range(largest, SMALLEST_SPREAD - 1, -2))
-    counted = product([False], range(largest, SMALLEST - 1, -2))
-    for is_spread, size in (*spread, *counted):
+    # One line of slightly smaller drawings reads better than two.
+    layouts = chain(
+        ((size, True, size) for size in range(largest, largest * 4 // 5, -2)),
+        ((size, True, box.height) for size in range(largest, SMALLEST_SPREAD - 1, -2)),
+        ((size, False, box.height) for size in range(largest, SMALLEST - 1, -2)),
+    )
+    for size, is_spread, height in layouts:
         groups = [_group(count, drawing, size, is_spread) for count, drawing in sets]
         lines = list(_flow(groups, size // 6, box.width))
-        if len(lines) * size <= box.height and all(width <= box.width for width, _ in lines):
+        if len(lines) * size <= height and all(width <= box.width for width, _ in lines):
             break
+    else:
+        stamp(surface, label(f"{sum(pile)} treasures", 14, BONE, box.width), midleft=box.midleft)
+        return
     pitch = min(size + 4, box.height // max(len(lines), 1))
     for number, (width, line) in enumerate(lines):
         left = box.centerx - width // 2 if centred else box.left

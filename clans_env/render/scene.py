@@ -52,7 +52,7 @@ def scene_now(view: View, events: Sequence[Event]) -> Scene:
 
 def scenes_since(told: int, view: View, events: Sequence[Event]) -> list[Scene]:
     """Return the table as it stands, after any resolution that the first `told` events lack."""
-    now = scene_now(view, events)
+    now = replace(scene_now(view, events), recap=())  # it has had a scene of its own
     if not _rows(events[told:]) or now.resolved:
         return [now]
     return [_resolution(view, events), now]
@@ -84,7 +84,7 @@ def _resolution(view: View, events: Sequence[Event]) -> Scene:
         winners=(),
         ending=None,
     )
-    return replace(scene_now(then, events[:end]), resolved=rows)
+    return Scene(then, scene_now(then, events[:end]).move, resolved=rows)
 
 
 def _latest(kind: type[Event], events: Sequence[Event], before: int) -> int:

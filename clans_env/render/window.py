@@ -33,18 +33,22 @@ class Window:
             )
             return
         _open_windows.add(self)
-        pygame.register_quit(self.close)  # other environments call pygame.quit() as they close
+        pygame.register_quit(_close_all)  # other environments call pygame.quit() as they close
 
     def show(self, scene: Scene, seconds: float) -> None:
         if self._window is None:
             return
         until = time.monotonic() + seconds
         self._picture = pygame.image.frombytes(draw_scene(scene).tobytes(), (WIDTH, HEIGHT), "RGB")
-        self._paint()
-        _serve_events()
-        while self._window is not None and time.monotonic() < until:
-            time.sleep(_POLL_SECONDS)
+        try:
+            self._paint()
             _serve_events()
+            while self._window is not None and time.monotonic() < until:
+                time.sleep(_POLL_SECONDS)
+                _serve_events()
+        except pygame.error as error:
+            self.close()
+            warnings.warn(f"The window is gone ({error}). The game goes on.", stacklevel=2)
 
     def close(self) -> None:
         window, self._window = self._window, None
@@ -71,9 +75,12 @@ def _open() -> pygame.Window:
     return pygame.Window("Clans", (WIDTH, HEIGHT), resizable=True)
 
 
+def _close_all() -> None:
+    for each in list(_open_windows):
+        each.close()
+
+
 def _serve_events() -> None:
-    if not _open_windows:
-        return
     for event in pygame.event.get():
         for each in list(_open_windows):
             is_its = getattr(event, "window", None) is each._window
