@@ -52,7 +52,7 @@ def load_deck(path: PathLike) -> Deck:
             # One field at a time, so that a complaint of Deck's has a line.
             entries.append({"count": 1, "paws": 0})
             for field in _FIELDS:
-                entries[-1][field] = entry[field]
+                entries[-1][field] = entry[field] if field == "name" else _unquoted(entry[field])
                 deck = Deck(*([each[name] for each in entries] for name in _FIELDS))
         except ValueError as error:
             field = error.field if isinstance(error, FieldError) else field
@@ -80,7 +80,7 @@ def _treasures(document: dict[str, Any]) -> list[dict[str, Any]]:
     check_nesting(document)
     for key, value in document.items():  # first, since a newer version may have other fields
         if key.lower() == "version":
-            check_version(value, VERSION)
+            check_version(_unquoted(value), VERSION)
     treasures = read_fields("A deck file", document, (), ("treasure", "version")).get("treasure")
     if not treasures:
         raise ValueError(f"It lists no treasures. {_SHAPE}")
@@ -91,6 +91,11 @@ def _treasures(document: dict[str, Any]) -> list[dict[str, Any]]:
             "treasure", f"A deck has at most {MAX_TYPES} types of treasure, not {len(treasures)}."
         )
     return treasures
+
+
+def _unquoted(value: object) -> object:
+    """Those who quote a name often quote its numbers too."""
+    return int(value) if isinstance(value, str) and value.strip().isdecimal() else value
 
 
 def _line_of(lines: list[str], key: str, earlier: int = 0) -> int:

@@ -92,7 +92,10 @@ def read_fields(
 
 def check_version(version: object, newest: int) -> None:
     if type(version) is not int or version < 1:
-        raise FieldError("version", f"The version must be {newest}, not {brief(version)}.")
+        raise FieldError(
+            "version",
+            f"The version must be the number {newest}, with no quotes, not {brief(version)}.",
+        )
     if version > newest:
         raise FieldError(
             "version",

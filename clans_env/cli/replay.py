@@ -12,6 +12,8 @@ from clans_env.game import Game
 from clans_env.reading import printable
 from clans_env.records.format import Record, replayed
 from clans_env.records.storage import game_lines, read_line
+from clans_env.render.gif import write_gif
+from clans_env.render.viewpoint import Viewpoint
 from clans_env.settings import check_seed
 from clans_env.terminal.advice import DEFAULT_SAMPLES, Adviser
 from clans_env.terminal.commentary import Commentary
@@ -101,9 +103,7 @@ def _renamed(game: Game, path: str) -> Game:
     return replayed(game, deck)
 
 
-def _draw(record: Record, viewpoint: str | int, args: argparse.Namespace) -> None:
-    from clans_env.render.gif import write_gif  # needs the render extra
-
+def _draw(record: Record, viewpoint: Viewpoint, args: argparse.Namespace) -> None:
     target = Path(args.gif).expanduser()
     if target.suffix.lower() != ".gif":  # also keeps a slip from replacing the record
         raise ValueError(f"--gif must name a .gif file, not {printable(args.gif)}.")

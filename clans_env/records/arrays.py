@@ -2,6 +2,7 @@
 
 import math
 import os
+import unicodedata
 from collections.abc import Iterable
 from numbers import Real
 from typing import NamedTuple
@@ -64,17 +65,22 @@ def to_arrays(
     for index, record in enumerate(records):
         if not isinstance(record, Record):
             raise ValueError(f"Expected a file, or what read_records yields, not {brief(record)}.")
-        names.update(record.players or ())
+        players = [_fold(name) for name in record.players or ()]
+        names.update(players)
         if record.game.is_over or unfinished:
             moves = _moves(record.game, float(discount))
             moves["games"] = index
             if player is not None:
-                seats = [seat for seat, name in enumerate(record.players or ()) if name == player]
+                seats = [seat for seat, name in enumerate(players) if name == _fold(player)]
                 moves = moves[np.isin(moves["seats"], seats)]
             parts.append(moves)
-    if player is not None and player not in names:
+    if player is not None and _fold(player) not in names:
         raise ValueError(f"No player is called {brief(player)}. There are {brief(sorted(names))}.")
     return Moves(*(np.concatenate([part[field] for part in parts]) for field in Moves._fields))
+
+
+def _fold(name: str) -> str:
+    return unicodedata.normalize("NFKC", str(name)).strip().casefold()
 
 
 def _moves(game: Game, discount: float) -> NDArray[np.void]:

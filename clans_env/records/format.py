@@ -64,7 +64,7 @@ def check_players(players: object, num_players: int) -> tuple[str, ...] | None:
             f"players must be {num_players} names, one for each seat, of at most "
             f"{MAX_PLAYER_NAME} characters, not {brief(players)}."
         )
-    return tuple(unicodedata.normalize("NFC", name) for name in names)
+    return tuple(unicodedata.normalize("NFC", name).strip() for name in names)
 
 
 def encode(game: Game, players: Sequence[str] | None) -> str:
@@ -120,7 +120,7 @@ def decode(line: str) -> Record:
 def _parse(line: str) -> dict[str, Any]:
     try:
         check_decoded(line)
-        record = json.loads(line.strip(), object_pairs_hook=_without_repeats)
+        record = json.loads(line.strip(), object_pairs_hook=_without_repeats, parse_float=_number)
     except json.JSONDecodeError as error:
         cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
         raise NotJSONError(
@@ -135,6 +135,12 @@ def _parse(line: str) -> dict[str, Any]:
     check_version(header.get("version"), VERSION)
     required = ("format", "version", "rules", "chance", "actions", "result")
     return read_fields("The record", record, required, ("players", "checksum"))
+
+
+def _number(text: str) -> float:
+    """Some tools write 12 as 12.0."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from clans_env.events import (
     RowResolved,
 )
 from clans_env.render.narration import clan_name, clan_possessive, narrate, pile_items
-from clans_env.render.wrapping import paragraph, wrap
+from clans_env.render.wrapping import WIDTH, columns, paragraph, wrap
 from clans_env.view import Card, Phase, Status, View
 
 _KEY = "Key: [?] or [3] is face down, 3 is face up, (3) was guessed and taken back."
@@ -55,41 +55,51 @@ def _latest(events: Sequence[Event], view: View) -> list[Event]:
     return latest[::-1]
 
 
-def _rows(view: View) -> Iterator[str]:
-    clans = range(len(view.cards))
-    yield _line("", (f"Clan {clan}" for clan in clans)) + "Treasures"
-    if view.seat is not None or len(clans) > view.num_players:
-        roles = {view.seat: "you", view.num_players: "virtual"}
-        yield _line("", (roles.get(clan, "") for clan in clans)).rstrip()
-    for row, pile in enumerate(view.rows):
-        cards = _line(f"Row {row}", (_card(clan[row]) for clan in view.cards))
-        yield wrap(_pile(pile, view), cards, " " * len(cards))
-
-
 def _table(view: View) -> Iterator[str]:
-    yield paragraph(_headline(view))
+    """The cards come last, so that they stay on screen when a table is long."""
+    yield _headline(view)
+    piles = [
+        (f"Collected by {clan_name(seat, view)}: ", pile)
+        for seat, pile in enumerate(view.collections)
+    ]
+    for label, pile in [*piles, ("Discarded: ", view.discards)]:
+        if any(pile):
+            yield wrap(_pile(pile, view), label)
+    yield ""
     yield from _rows(view)
     if any(hands := [_hand(clan) for clan in view.cards]):
-        yield _line("In hand", hands).rstrip()
+        yield _line("In hand", hands)
     goal = BACKPACKS_TO_WIN[view.num_players]
-    yield _line("Backpacks", (f"{count}/{goal}" for count in view.backpacks)).rstrip()
-    piles = [(f"{clan_name(seat, view)}:", pile) for seat, pile in enumerate(view.collections)]
-    heading = "Collected"
-    for owner, pile in [*piles, ("discarded:", view.discards)]:
-        if any(pile):
-            prefix = f"{heading:{_LABEL_WIDTH}} {owner} "
-            yield wrap(_pile(pile, view), prefix, " " * len(prefix))
-            heading = ""
+    yield _line("Backpacks", (f"{count}/{goal}" for count in view.backpacks))
     if any(card.status != Status.UNPLACED for clan in view.cards for card in clan):
         yield _KEY
+
+
+def _rows(view: View) -> Iterator[str]:
+    clans = range(len(view.cards))
+    piles = [_pile(pile, view) for pile in view.rows]
+    header = _line("", (f"Clan {clan}" for clan in clans), "Treasures")
+    rows = [
+        _line(f"Row {row}", (_card(clan[row]) for clan in view.cards), " ".join(pile))
+        for row, pile in enumerate(piles)
+    ]
+    if any(columns(line) > WIDTH for line in rows):  # no room for treasures beside the cards
+        for row, pile in enumerate(piles):
+            yield wrap(pile, f"Row {row} holds ")
+        header, *rows = (line[: header.index("Treasures")].rstrip() for line in (header, *rows))
+    yield header
+    if view.seat is not None or len(clans) > view.num_players:
+        roles = {view.seat: "you", view.num_players: "virtual"}
+        yield _line("", (roles.get(clan, "") for clan in clans))
+    yield from rows
 
 
 def _headline(view: View) -> str:
     if view.to_move is None:
         winners = ", ".join(clan_name(seat, view) for seat in view.winners) or "nobody"
-        return f"Round {view.round}: the game is over. Won by {winners}."
+        return paragraph(f"Round {view.round}: the game is over. Won by {winners}.")
     if view.extra is not None:
-        task = f"add the extra {view.deck.names[view.extra]} to a row"
+        task = f"add the extra {view.deck.names[view.extra]}"
     elif view.phase == Phase.PLACEMENT:
         task = "place"
     else:
@@ -99,14 +109,15 @@ def _headline(view: View) -> str:
             if any(card.status == Status.FACE_DOWN for card in cards)
         }
         task = "reveal" if hidden == {view.to_move} else "guess"
-    return (
-        f"Round {view.round}: {clan_possessive(view.to_move, view)} turn to {task}. "
-        f"First player: {clan_name(view.first_player, view)}. In the deck: {view.cards_left}."
-    )
+    turn = f"Round {view.round}: {clan_possessive(view.to_move, view)} turn to {task}."
+    first = f"First player: {clan_name(view.first_player, view)}."
+    # Whoever adds extras is first player.
+    return wrap([turn, *[first] * (view.extra is None), f"Deck: {view.cards_left} left."])
 
 
-def _line(label: str, cells: Iterable[str]) -> str:
-    return f"{label:{_LABEL_WIDTH}}" + "".join(f"{cell:^{_CELL_WIDTH}}" for cell in cells) + " "
+def _line(label: str, cells: Iterable[str], tail: str = "") -> str:
+    middle = "".join(f"{cell:^{_CELL_WIDTH}}" for cell in cells)
+    return f"{label:{_LABEL_WIDTH}}{middle} {tail}".rstrip()
 
 
 def _card(card: Card) -> str:
@@ -121,5 +132,5 @@ def _hand(cards: Sequence[Card]) -> str:
 
 
 def _pile(pile: Sequence[int], view: View) -> list[str]:
-    items = pile_items(pile, view.deck) or ["(none)"]
+    items = pile_items(pile, view.deck) or ["nothing"]
     return [f"{item}," for item in items[:-1]] + items[-1:]

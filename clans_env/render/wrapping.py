@@ -18,7 +18,7 @@ def wrap(pieces: Iterable[str], first: str = "", rest: str = "  ") -> str:
     """Join pieces by spaces, after the prefix `first` or `rest`. Only overlong pieces are split."""
     lines, gap = [first], ""
     for piece in pieces:
-        for part in _parts(piece, WIDTH - max(columns(first), columns(rest))):
+        for part in _parts(piece, WIDTH - columns(rest)):
             if columns(lines[-1] + gap + part) > WIDTH:
                 lines.append(rest + part)
             else:

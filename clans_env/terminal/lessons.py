@@ -13,7 +13,7 @@ Type a move as numbers. Rows are 0 to 3, and explorers are valued 1 to 5.
   5 1 2 4   place your 5 at row 0, 1 at row 1, 2 at row 2 and 4 at row 3
   1 3 5     guess that clan 1's card in row 3 is a 5
 Or type a command.
-  hint      some good moves
+  hint      what the adviser would play
   rules     how to play, and the treasures in the deck
   table     show the table again
   quit      leave the game"""
@@ -69,13 +69,11 @@ def question(game: Game) -> tuple[str, str]:
                 "four values",
             )
         case Guess():
-            example = legal[-1]
-            meaning = in_words(example, game)
-            return f"Guess a [?]. For example, {typed(example, game)} means: {meaning}.", (
-                "clan row value"
-            )
+            example = f"{typed(legal[-1], game)} means: {in_words(legal[-1], game)}"
+            return f"Guess a [?]. For example, {example}.", "clan row value"
         case AddExtra():
-            task = "As first player, you choose which row gets the extra treasure"
+            extra = game.deck.names[game.view().extra or 0]
+            task = f"As first player, you choose where the extra {extra} goes"
         case Reveal():
             task = "Nothing is left for you to guess, so turn up a card of your own"
     return f"{task}: row {either([int(typed(each, game)) for each in legal])}.", "row"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from clans_env.actions import Action
+from clans_env.actions import Action, Place
 from clans_env.agents.policy import Policy
 from clans_env.errors import brief
 from clans_env.events import ExplorersPlaced, ExtraDrawn, RoundStarted, TreasureDealt
@@ -74,7 +74,8 @@ class Sitting:
             except ValueError as error:
                 say(str(error))
             else:
-                print()
+                if not isinstance(move, Place):  # the next table sets itself apart
+                    print()
                 return move
 
     def _obey(self, line: str) -> bool:
@@ -94,7 +95,7 @@ class Sitting:
             say("Hints are for your own turn.")
             return
         odds = self._adviser.odds(game)
-        say(f"The adviser's likeliest moves, and how often it plays each ({self._adviser.method}):")
+        say(f"The adviser's likeliest moves ({self._adviser.method}), and what to type:")
         for action in likeliest(odds):
             print(f"  {percent(odds[action])}  {typed(action, game):9} {in_words(action, game)}")
 

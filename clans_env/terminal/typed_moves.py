@@ -7,7 +7,9 @@ from clans_env.actions import Action, AddExtra, Guess, Place, Reveal, decode_act
 from clans_env.engine.state import CLAN_AT, ROWS, VALUES, VIRTUAL_CLAN
 from clans_env.game import Game
 
-_FILLER = re.compile(r"[\s,;:]|\b(place|guess|reveal|add|the|extra|to|in|of|for|is|a|own|card)\b")
+_FILLER = re.compile(
+    r"[\s,;:]|'s\b|\b(place|guess|reveal|add|the|extra|to|in|of|for|is|a|own|card)\b"
+)
 _NUMBER = re.compile(r"(clan|row|value|c|r|v)?([0-9])")
 
 
