@@ -11,7 +11,7 @@ from clans_env.engine.actions import NUM_ACTIONS
 from clans_env.errors import IllegalActionError, whole_number
 from clans_env.game import Game
 
-DEFAULT_SAMPLES = 50
+DEFAULT_SAMPLES = 100
 MAX_SAMPLES = 100_000
 SHOWN = 3
 
