@@ -4,6 +4,7 @@ import hashlib
 import importlib
 import os
 import sys
+import zipfile
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -42,10 +43,10 @@ def enter(spec: PolicySpec, name: str | None = None, *, allow_pickle: bool = Fal
     name, path = name or text, os.path.expanduser(text)  # noqa: PTH111 (never raises)
     built_in = isinstance(spec, str) and spec.lower() in BUILT_IN
     is_file = not built_in and os.path.isfile(path)  # noqa: PTH113
-    if is_file and _is_zip(Path(path)):
+    if is_file and _is_sb3_zip(Path(path)):
         if not allow_pickle:
             raise ValueError(
-                f"{brief(text)} is a zip, and loading a Stable-Baselines3 zip runs any code in "
+                f"{brief(text)} is a Stable-Baselines3 zip, and loading one runs any code in "
                 "it. If you trust it, pass --allow-pickle (in Python, allow_pickle=True)."
             )
         policy = importlib.import_module("clans_env.integrations.sb3").load_zip(path)
@@ -83,9 +84,13 @@ def _load_on_worker(wanted: Entrant) -> Policy:
     return found.policy
 
 
-def _is_zip(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(4) == b"PK\x03\x04"
+def _is_sb3_zip(path: Path) -> bool:
+    """Tell it by its members, because a weights file can be a zip archive too."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return "data" in archive.namelist()
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        return False
 
 
 def _digest(policy: Policy) -> str | None:
