@@ -22,7 +22,7 @@ BUILT_IN: dict[str, Callable[[], Policy]] = {
     "random": RandomPolicy,
     "counter": CounterPolicy,
     "tactician": TacticianPolicy,
-    "champion": lambda: NetworkPolicy.load(Path(__file__).with_name("champion.safetensors")),
+    "champion": lambda: NetworkPolicy.load(Path(__file__).with_name("champion.npz")),
 }
 
 _IMPORT_PATH = re.compile(r"(\w+(?:\.\w+)*):(\w+(?:\.\w+)*)")

@@ -1,0 +1,193 @@
+"""Self-play PPO that learns from every seat of every game, at several player counts at once.
+
+Its defaults are the recipe for the champion. Run the same command again to resume a killed run.
+"""
+
+import copy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from clans_env import BatchEnv, BatchStep, Phase, decode_observation
+from clans_env.integrations.sb3 import SlotNetwork
+from training.run import Run
+from training.script import CommonSettings, run_script
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(CommonSettings):
+    out: Path = Path("runs/allseats")
+    steps: int = 120_000_000
+    """Moves to learn from, over all seats and player counts."""
+    players: tuple[int, ...] = (2, 2, 3, 4, 5)
+    """One batch of games for each. Name a count twice to double its weight."""
+    width: int = 64
+    depth: int = 2
+    games: int = 512
+    """Games in each batch."""
+    horizon: int = 64
+    """Moves in each game between updates."""
+    minibatches: int = 32
+    learning_rate: float = 2e-3
+    """It falls to zero over the run."""
+    muon: bool = False
+    gae_lambda: float = 0.7
+    clip: float = 0.2
+    value_weight: float = 0.25
+    placement_entropy: float = 0.015
+    """The reward for a nat of entropy in a placement, at the end of the run."""
+    guess_entropy: float = 0.004
+    """The same for guesses and extras."""
+    early_entropy: float = 2.0
+    """Both start this many times higher."""
+    averaging: float = 0.1
+    """The saved weights are a moving average over about this share of the run so far."""
+    checkpoints: int = 20
+    """How many times to evaluate and save."""
+    evaluation_games: int = 1000
+    evaluate_against: tuple[str, ...] = ("random", "counter", "tactician")
+
+    positive = ("steps", "games", "horizon", "minibatches", "checkpoints")
+
+
+class Moves(NamedTuple):
+    """Moves to learn from, in a random order."""
+
+    observations: Tensor
+    masks: Tensor
+    actions: Tensor
+    log_probs: Tensor
+    advantages: Tensor
+    returns: Tensor
+    placing: Tensor
+
+
+class Tables:
+    """One batch of games, with the network in every seat."""
+
+    def __init__(self, batch: BatchEnv, rng: np.random.Generator) -> None:
+        self.batch, self.turn = batch, batch.reset(seed=int(rng.integers(2**63)))
+
+    @torch.no_grad()
+    def play(self, network: SlotNetwork, settings: Settings, rng: np.random.Generator) -> Moves:
+        turns, choices = [self.turn], []
+        for _ in range(settings.horizon):
+            log_probs, values = network(self.turn.observation, self.turn.action_mask)
+            totals = log_probs.softmax(dim=1).cumsum(dim=1).cpu().numpy()
+            luck = rng.random((len(totals), 1), np.float32) * totals[:, -1:]
+            actions = (totals > luck).argmax(axis=1)
+            taken = log_probs.cpu().numpy()[np.arange(len(actions)), actions]
+            choices.append((actions, taken, values.cpu().numpy()))
+            self.turn = self.batch.step(actions)
+            turns.append(self.turn)
+        steps = BatchStep(*map(np.stack, zip(*turns, strict=True)))
+        actions, taken, estimates = map(np.stack, zip(*choices, strict=True))
+        advantages, judged = advantages_by_seat(steps, estimates, settings.gae_lambda)
+        kept = np.unravel_index(rng.permutation(np.flatnonzero(judged)), judged.shape)
+        observations = steps.observation[kept]
+        arrays = (
+            observations,
+            steps.action_mask[kept],
+            actions[kept],
+            taken[kept],
+            advantages[kept],
+            (advantages + estimates)[kept],
+            decode_observation(observations).phase[:, Phase.PLACEMENT] == 1,
+        )
+        return Moves(*(torch.from_numpy(array).to(values.device) for array in arrays))
+
+
+def advantages_by_seat(
+    steps: BatchStep, values: NDArray[np.float32], gae_lambda: float
+) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+    """Run GAE along each seat's own moves. Also say which moves have a sequel to judge them by.
+
+    `steps` holds one more step than `values`: move `t` is made in step `t` and paid in `t + 1`.
+    """
+    advantages, judged = np.zeros_like(values), np.zeros(values.shape, bool)
+    targets = np.full(steps.rewards.shape[1:], np.nan, np.float32)  # by game and seat
+    games = np.arange(values.shape[1])
+    for time in reversed(range(len(values))):
+        over = steps.terminated[time + 1] | steps.truncated[time + 1]
+        targets[over] = steps.rewards[time + 1, over]
+        seats = games, steps.player[time]
+        judged[time] = ~np.isnan(targets[seats])
+        advantages[time] = np.nan_to_num(targets[seats] - values[time])
+        targets[seats] = values[time] + gae_lambda * advantages[time]
+    return advantages, judged
+
+
+def loss(network: SlotNetwork, moves: Moves, settings: Settings, heat: float) -> Tensor:
+    """PPO's loss. Advantages stay in units of reward, so that an entropy weight is a price."""
+    log_probs, values = network(moves.observations, moves.masks)
+    ratios = (log_probs.gather(1, moves.actions[:, None])[:, 0] - moves.log_probs).exp()
+    clipped = ratios.clamp(1 - settings.clip, 1 + settings.clip)
+    gain = torch.minimum(ratios * moves.advantages, clipped * moves.advantages)
+    entropy = -(log_probs.softmax(dim=1) * log_probs).sum(dim=1)
+    price = heat * torch.where(moves.placing, settings.placement_entropy, settings.guess_entropy)
+    error = (values - moves.returns).square()
+    total: Tensor = (settings.value_weight * error - gain - price * entropy).mean()
+    return total
+
+
+def main(settings: Settings) -> None:
+    deck, device = settings.load_deck(), settings.torch_device()
+    network = SlotNetwork(
+        settings.width, settings.depth, bfloat16=settings.use_bfloat16(), seed=settings.seed
+    ).to(device)
+    average = copy.deepcopy(network).requires_grad_(False)
+    optimizer = torch.optim.Adam(network.parameters(), betas=(0.9, 0.99), foreach=True)
+    if settings.muon:
+        hidden = [w for k, w in network.weights.items() if k not in ("scores", "value")]
+        rest = [p for p in network.parameters() if not any(p is h for h in hidden)]
+        optimizer = torch.optim.Adam(rest, betas=(0.9, 0.99), foreach=True)
+        muon = torch.optim.Muon(hidden, weight_decay=0.0, momentum=0.9, adjust_lr_fn="match_rms_adamw")
+    batches = [BatchEnv(settings.games, players, deck=deck) for players in settings.players]
+    run = Run(settings, deck)
+    run.restore({"network": network, "average": average}, optimizer)
+    rng = np.random.default_rng([settings.seed, run.step])
+    all_tables = [Tables(batch, rng) for batch in batches]
+    stride = settings.games * settings.horizon * len(all_tables)
+
+    while run.step < settings.steps:
+        left = 1 - run.step / settings.steps
+        heat = 1 + (settings.early_entropy - 1) * left
+        optimizer.param_groups[0]["lr"] = settings.learning_rate * left
+        played = [tables.play(network, settings, rng) for tables in all_tables]
+        for part in range(settings.minibatches):
+            network.zero_grad()
+            for moves in played:
+                share = Moves(*(each[part :: settings.minibatches] for each in moves))
+                torch.autograd.backward(loss(network, share, settings, heat))
+            torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+            optimizer.step()
+            if settings.muon:
+                muon.param_groups[0]["lr"] = settings.learning_rate * left
+                muon.step()
+        run.advance(stride)
+
+        weight = stride / max(stride, settings.averaging * run.step)
+        for slow, fast in zip(average.parameters(), network.parameters(), strict=True):
+            slow.lerp_(fast.detach(), weight)
+        for players, moves in zip(settings.players, played, strict=True):
+            for phase, chosen in (("placement", moves.placing), ("other", ~moves.placing)):
+                entropy = -moves.log_probs[chosen].mean()
+                run.log.add_scalar(f"{phase} entropy/{players} players", entropy, run.step)
+
+        interval = settings.steps / settings.checkpoints
+        if run.step // interval > (run.step - stride) // interval or run.step >= settings.steps:
+            fields, games = settings.evaluate_against, settings.evaluation_games
+            run.evaluate(average, fields, settings.players, games, settings.seed)
+            average.to_policy().save(run.folder / "weights.npz")
+            run.save({"network": network, "average": average}, optimizer)
+    run.close()
+    print(f"The weights are in {run.folder / 'weights.npz'}.")
+
+
+if __name__ == "__main__":
+    run_script(Settings, main, __doc__)

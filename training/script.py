@@ -1,0 +1,68 @@
+"""What every training script shares: its common settings, and how it starts and fails."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import ClassVar, Literal, TypeVar
+
+import torch
+import tyro
+
+from clans_env import Deck, load_deck
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommonSettings:
+    seed: int = 0
+    deck: Path | None = None
+    """A TOML deck file. The default is the assumed deck."""
+    device: str = "auto"
+    """A torch device. "auto" is the GPU, where torch has one."""
+    threads: int = 1
+    """Torch's CPU threads."""
+    bfloat16: Literal["auto", "on", "off"] = "auto"
+    """Compute in bfloat16. "auto" does so on processors that have instructions for it."""
+
+    positive: ClassVar[tuple[str, ...]] = ()
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value, flag = getattr(self, field.name), "--" + field.name.replace("_", "-")
+            if field.name in ("threads", *self.positive) and not value > 0:
+                raise ValueError(f"{flag} must be above 0, not {value}.")
+            if isinstance(value, int | float) and not 0 <= value < 2**32:
+                raise ValueError(f"{flag} must be from 0 to {2**32 - 1}, not {value}.")
+
+    def load_deck(self) -> Deck | None:
+        return None if self.deck is None else load_deck(self.deck)
+
+    def torch_device(self) -> torch.device:
+        torch.set_num_threads(self.threads)
+        if self.device == "auto":
+            return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        try:
+            return torch.zeros(1, device=self.device).device
+        except (RuntimeError, AssertionError) as error:
+            raise ValueError(f"Torch cannot use --device {self.device}. Try cpu.") from error
+
+    def use_bfloat16(self) -> bool:
+        if self.bfloat16 != "auto":
+            return self.bfloat16 == "on"
+        # Torch has no public way to ask, and emulated bfloat16 is slower than float32.
+        native = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+        return self.torch_device().type == "cpu" and bool(native())
+
+
+S = TypeVar("S", bound=CommonSettings)
+
+
+def run_script(settings: type[S], main: Callable[[S], object], description: str | None) -> None:
+    """Read settings from the command line and call `main`, with no traceback for bad input."""
+    try:
+        main(tyro.cli(settings, description=description))
+    except (ValueError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        print("\nInterrupted.", file=sys.stderr)
+        sys.exit(130)
