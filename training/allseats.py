@@ -135,6 +135,14 @@ def loss(network: SlotNetwork, moves: Moves, settings: Settings, heat: float) ->
     return total
 
 
+def entropies(players: tuple[int, ...], played: list[Moves]) -> dict[str, float]:
+    return {
+        f"{phase} entropy/{count} players": -float(moves.log_probs[chosen].mean())
+        for count, moves in zip(players, played, strict=True)
+        for phase, chosen in (("placement", moves.placing), ("guess", ~moves.placing))
+    }
+
+
 def main(settings: Settings) -> None:
     deck, device = settings.load_deck(), settings.torch_device()
     network = SlotNetwork(
@@ -169,18 +177,12 @@ def main(settings: Settings) -> None:
             if settings.muon:
                 muon.param_groups[0]["lr"] = settings.learning_rate * left
                 muon.step()
-        run.advance(stride)
+        run.advance(stride, entropies(settings.players, played))
 
         weight = stride / max(stride, settings.averaging * run.step)
         for slow, fast in zip(average.parameters(), network.parameters(), strict=True):
             slow.lerp_(fast.detach(), weight)
-        for players, moves in zip(settings.players, played, strict=True):
-            for phase, chosen in (("placement", moves.placing), ("other", ~moves.placing)):
-                entropy = -moves.log_probs[chosen].mean()
-                run.log.add_scalar(f"{phase} entropy/{players} players", entropy, run.step)
-
-        interval = settings.steps / settings.checkpoints
-        if run.step // interval > (run.step - stride) // interval or run.step >= settings.steps:
+        if run.checkpoint_due:
             fields, games = settings.evaluate_against, settings.evaluation_games
             run.evaluate(average, fields, settings.players, games, settings.seed)
             average.to_policy().save(run.folder / "weights.npz")

@@ -24,13 +24,15 @@ _MAY_CHANGE = {"out", "device", "threads", "bfloat16"}
 class Run:
     """Opens `settings.out`. If a checkpoint is there, `step`, `notes` and `restore` continue it."""
 
-    def __init__(self, settings: Any, deck: Deck | None) -> None:
+    def __init__(self, settings: Any, deck: Deck | None, **inputs: object) -> None:
         self.folder: Path = settings.out
         self._deck = deck
-        described = asdict(settings) | {"deck": deck and asdict(deck)}
+        described = asdict(settings) | {"deck": deck and asdict(deck)} | inputs
         kept = {name: value for name, value in described.items() if name not in _MAY_CHANGE}
         self._settings = json.loads(json.dumps(kept, default=str))
+        self._steps, self._checkpoints = settings.steps, settings.checkpoints
         self.step = 0
+        self.checkpoint_due = False
         self.notes: dict[str, Any] = {}  # whatever else the trainer keeps, as JSON
         self.curves: dict[str, list[list[float]]] = {}
         self._arrays: dict[str, Any] = {}
@@ -44,9 +46,14 @@ class Run:
     def _checkpoint(self) -> Path:
         return self.folder / "checkpoint.npz"
 
-    def advance(self, steps: int) -> None:
+    def advance(self, steps: int, figures: Mapping[str, float]) -> None:
+        """Count an update's steps, log its figures, and see whether a checkpoint is due."""
+        passed = self.step * self._checkpoints // self._steps
+        self.progress.update(min(steps, self._steps - self.step))
         self.step += steps
-        self.progress.update(max(0, min(steps, self.progress.total - self.progress.n)))
+        self.checkpoint_due = self.step * self._checkpoints // self._steps > passed
+        for name, value in figures.items():
+            self.log.add_scalar(name, value, self.step)
 
     def evaluate(
         self, policy: Policy, fields: Iterable[str], players: Iterable[int], games: int, seed: int
@@ -85,7 +92,7 @@ class Run:
             "curves": self.curves,
         }
         arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
-        replace(self._checkpoint, lambda draft: np.savez(draft, **arrays))
+        write_then_move(self._checkpoint, lambda draft: np.savez(draft, **arrays))
         self.log.flush()
         if self.curves:
             self._plot()
@@ -145,10 +152,10 @@ class Run:
             panel.set_xlabel("million steps")
         panels[0].set_ylabel("win share ÷ equal share")
         panels[-1].legend(frameon=False)
-        replace(self.folder / "curve.png", lambda draft: figure.savefig(draft, dpi=110))
+        write_then_move(self.folder / "curve.png", lambda draft: figure.savefig(draft, dpi=110))
 
 
-def replace(path: Path, write: Callable[[Path], object]) -> None:
+def write_then_move(path: Path, write: Callable[[Path], object]) -> None:
     """Write a draft and then move it into place, so that a killed run leaves no half file."""
     draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:

@@ -76,10 +76,7 @@ class ClansPolicy(MaskableActorCriticPolicy):
     ) -> tuple[Tensor, Tensor, Tensor]:
         log_probs, values = self.network(obs, action_masks)
         taken = log_probs.gather(1, actions.long().reshape(-1, 1))[:, 0]
-        return values[:, None], taken, self._entropy_bonus(obs, log_probs)
-
-    def _entropy_bonus(self, obs: Tensor, log_probs: Tensor) -> Tensor:
-        return -(log_probs.softmax(dim=1) * log_probs).sum(dim=1)
+        return values[:, None], taken, -(log_probs.softmax(dim=1) * log_probs).sum(dim=1)
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
         distribution = self.action_dist.proba_distribution(self.network(obs)[0])

@@ -1,0 +1,69 @@
+"""Train an agent with MaskablePPO, save it, and measure it against two bots."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from sb3_contrib import MaskablePPO
+
+from clans_env import OpponentPool
+from clans_env.arena import evaluate
+from clans_env.integrations.sb3 import ClansPolicy, ClansVecEnv, export_weights
+from training.script import CommonSettings, run_script
+
+BOTS = ("random", "counter")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(CommonSettings):
+    players: int = 3
+    steps: int = 1_000_000
+    out: Path = Path("runs/quickstart.npz")
+    """Where to save the weights."""
+    evaluation_games: int = 3000
+
+    positive = ("steps", "evaluation_games")
+
+
+def main(settings: Settings) -> None:
+    deck = settings.load_deck()
+    if settings.out.is_dir():
+        raise ValueError(f"--out must name a file, but {settings.out} is a folder.")
+    settings.out.parent.mkdir(parents=True, exist_ok=True)  # fail now, not after training
+
+    env = ClansVecEnv(512, settings.players, OpponentPool([*BOTS, "tactician"]), deck=deck)
+    model = MaskablePPO(
+        ClansPolicy,
+        env,
+        learning_rate=lambda left: 2e-3 * max(left, 0),
+        n_steps=32,
+        batch_size=512,
+        n_epochs=1,
+        gamma=1.0,
+        gae_lambda=0.7,
+        ent_coef=0.02,
+        policy_kwargs={"bfloat16": settings.use_bfloat16()},
+        seed=settings.seed,
+        device=settings.torch_device(),
+    )
+    model.learn(settings.steps, progress_bar=True)
+    export_weights(model, settings.out)
+
+    print(f"Saved {settings.out}. Win share at {settings.players} players, with 95% intervals:")
+    for bot in BOTS:
+        result = evaluate(
+            settings.out,
+            bot,
+            num_players=settings.players,
+            games=settings.evaluation_games,
+            seed=settings.seed,
+            deck=deck,
+        )
+        low, high = result.ci95
+        print(
+            f"  against {bot:<8} {result.win_share:.3f} [{low:.3f}, {high:.3f}]"
+            f"   equal share {result.equal_share:.3f}"
+        )
+
+
+if __name__ == "__main__":
+    run_script(Settings, main, __doc__)
