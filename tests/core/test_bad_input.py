@@ -181,10 +181,11 @@ def test_any_kind_of_integer_is_an_action(convert):
     assert batch.step([convert(2), convert(3)]).action_mask.sum() == 240
 
 
-def test_every_masked_action_is_refused_in_every_phase(players, rng):
+def test_masked_actions_are_refused_in_every_phase(players, rng):
+    most_placements = set(range(6, 122))  # they are legal together, so the ends will do
     for game in turns(Game(players, seed=0, max_rounds=1), rng):
         before = game.state(), game.actions
-        for action in set(range(208)) - set(game.legal_actions()) - set(range(6, 122)):
+        for action in set(range(208)) - set(game.legal_actions()) - most_placements:
             with pytest.raises(IllegalActionError):
                 game.step(action)
         assert np.array_equal(game.state(), before[0]) and game.actions == before[1]
