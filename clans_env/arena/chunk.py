@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clans_env.actions import action_ids
+from clans_env.agents import direct
 from clans_env.arena import kernels
 from clans_env.arena.match import Match
 from clans_env.arena.seeds import deal_seeds, policy_rng
@@ -14,7 +15,7 @@ from clans_env.arena.tally import Tally
 from clans_env.engine import table_kernels
 from clans_env.engine.compiler import Ints, Seeds
 from clans_env.refusals import refusal
-from clans_env.tables import Tables, Turns
+from clans_env.tables import Tables
 
 
 class PolicyError(ValueError):
@@ -54,6 +55,7 @@ class _Referee:
             for holder in range(len(match.entrants))
         ]
         self._moves = np.zeros(len(self._deals), np.int64)
+        self._waiting = np.empty_like(self._moves), np.empty_like(self._moves)  # games, seats
         self._played = Played(Tally.blank(len(match.entrants), len(self._deals)), [])
 
     def play(self) -> Played:
@@ -72,12 +74,25 @@ class _Referee:
 
     def _move(self, holder: int) -> bool:
         """Play the turns that wait for `holder`. Return whether there were any."""
-        tables = self._tables
-        if (turns := tables.turns(holder)) is None:
+        tables, policy = self._tables, self._policies[holder]
+        count = table_kernels.waiting.run(tables.states, tables.holders, holder, *self._waiting)
+        if not count:
             return False
-        games = turns.games
+        games = self._waiting[0][:count]
+        if direct.moves_directly(policy):
+            actions = direct.move(policy, tables.states, games, self._rngs[holder])
+        else:
+            actions = self._checked_move(holder, games, self._waiting[1][:count])
+        kernels.count_moves.run(games, actions, self._moves, self._played.tally.counts, holder)
+        if self._chunk.keep_actions:
+            for game, action in zip(games.tolist(), actions.tolist(), strict=True):
+                self._played.actions[-1][game].append(action)
+        return True
+
+    def _checked_move(self, holder: int, games: Ints, seats: Ints) -> Ints:
+        tables = self._tables
         try:
-            answer = self._ask(holder, turns)
+            answer = self._ask(holder, games, seats)
         except (Exception, SystemExit) as error:
             where = traceback.extract_tb(error.__traceback__)[-1]
             what = f"{type(error).__name__}: {error} ({where.filename}, line {where.lineno})"
@@ -90,15 +105,11 @@ class _Referee:
             culprit = games[place : place + 1]
             why = refusal(tables.states[culprit], tables.settings.deck, int(actions[place]))
             raise self._blame(holder, culprit, "chose an illegal action", str(why))
-        kernels.count_moves.run(games, actions, self._moves, self._played.tally.counts, holder)
-        if self._chunk.keep_actions:
-            for game, action in zip(games.tolist(), actions.tolist(), strict=True):
-                self._played.actions[-1][game].append(action)
-        return True
+        return actions
 
-    def _ask(self, holder: int, turns: Turns) -> object:
+    def _ask(self, holder: int, games: Ints, seats: Ints) -> object:
         # The arrays are the policy's to keep or change: legality is judged from the states.
-        return self._policies[holder].act(turns.observations, turns.masks, self._rngs[holder])
+        return self._policies[holder].act(*self._tables.observe(games, seats), self._rngs[holder])
 
     def _blame(self, holder: int, games: Ints, fault: str, detail: str) -> PolicyError:
         while len(games) > 1:  # narrow a batch down to one turn that fails by itself
@@ -118,8 +129,7 @@ class _Referee:
     def _fails(self, holder: int, games: Ints) -> bool:
         seats = self._tables.states["to_move"][games].astype(np.int64)
         try:
-            turns = Turns(games, *self._tables.observe(games, seats))
-            action_ids(self._ask(holder, turns), len(games))
+            action_ids(self._ask(holder, games, seats), len(games))
         except (Exception, SystemExit):
             return True
         return False
