@@ -43,6 +43,8 @@ class Settings(CommonSettings):
     """The reward for a nat of entropy in a placement, at the end of the run."""
     guess_entropy: float = 0.004
     """The same for guesses and extras."""
+    magnet: float = 0.05
+    """The price of a nat of divergence from the moving average's placements. It damps cycles."""
     early_entropy: float = 2.0
     """Both start this many times higher."""
     averaging: float = 0.1
@@ -65,6 +67,7 @@ class Moves(NamedTuple):
     advantages: Tensor
     returns: Tensor
     placing: Tensor
+    anchors: Tensor  # the moving average's log-probabilities, for placements
 
 
 class Tables:
@@ -74,7 +77,13 @@ class Tables:
         self.batch, self.turn = batch, batch.reset(seed=int(rng.integers(2**63)))
 
     @torch.no_grad()
-    def play(self, network: SlotNetwork, settings: Settings, rng: np.random.Generator) -> Moves:
+    def play(
+        self,
+        network: SlotNetwork,
+        average: SlotNetwork,
+        settings: Settings,
+        rng: np.random.Generator,
+    ) -> Moves:
         turns, choices = [self.turn], []
         for _ in range(settings.horizon):
             log_probs, values = network(self.turn.observation, self.turn.action_mask)
@@ -89,15 +98,20 @@ class Tables:
         actions, taken, estimates = map(np.stack, zip(*choices, strict=True))
         advantages, judged = advantages_by_seat(steps, estimates, settings.gae_lambda)
         kept = np.unravel_index(rng.permutation(np.flatnonzero(judged)), judged.shape)
-        observations = steps.observation[kept]
+        observations, masks = steps.observation[kept], steps.action_mask[kept]
+        placing = decode_observation(observations).phase[:, Phase.PLACEMENT] == 1
+        anchors = np.zeros(masks.shape, np.float32)
+        for chunk in np.array_split(np.flatnonzero(placing), 1 + placing.sum() // settings.games):
+            anchors[chunk] = average(observations[chunk], masks[chunk])[0].cpu().numpy()
         arrays = (
             observations,
-            steps.action_mask[kept],
+            masks,
             actions[kept],
             taken[kept],
             advantages[kept],
             (advantages + estimates)[kept],
-            decode_observation(observations).phase[:, Phase.PLACEMENT] == 1,
+            placing,
+            anchors,
         )
         return Moves(*(torch.from_numpy(array).to(values.device) for array in arrays))
 
@@ -128,11 +142,13 @@ def loss(network: SlotNetwork, moves: Moves, settings: Settings, heat: float) ->
     ratios = (log_probs.gather(1, moves.actions[:, None])[:, 0] - moves.log_probs).exp()
     clipped = ratios.clamp(1 - settings.clip, 1 + settings.clip)
     gain = torch.minimum(ratios * moves.advantages, clipped * moves.advantages)
-    entropy = -(log_probs.softmax(dim=1) * log_probs).sum(dim=1)
+    probabilities = log_probs.softmax(dim=1)
+    entropy = -(probabilities * log_probs).sum(dim=1)
+    drift = (probabilities * (log_probs - moves.anchors)).sum(dim=1) * moves.placing
     price = heat * torch.where(moves.placing, settings.placement_entropy, settings.guess_entropy)
     error = (values - moves.returns).square()
-    total: Tensor = (settings.value_weight * error - gain - price * entropy).mean()
-    return total
+    costs: Tensor = settings.value_weight * error + settings.magnet * drift - gain - price * entropy
+    return costs.mean()
 
 
 def entropies(players: tuple[int, ...], played: list[Moves]) -> dict[str, float]:
@@ -154,7 +170,9 @@ def main(settings: Settings) -> None:
         hidden = [w for k, w in network.weights.items() if k not in ("scores", "value")]
         rest = [p for p in network.parameters() if not any(p is h for h in hidden)]
         optimizer = torch.optim.Adam(rest, betas=(0.9, 0.99), foreach=True)
-        muon = torch.optim.Muon(hidden, weight_decay=0.0, momentum=0.9, adjust_lr_fn="match_rms_adamw")
+        muon = torch.optim.Muon(
+            hidden, weight_decay=0.0, momentum=0.9, adjust_lr_fn="match_rms_adamw"
+        )
     batches = [BatchEnv(settings.games, players, deck=deck) for players in settings.players]
     run = Run(settings, deck)
     run.restore({"network": network, "average": average}, optimizer)
@@ -166,7 +184,7 @@ def main(settings: Settings) -> None:
         left = 1 - run.step / settings.steps
         heat = 1 + (settings.early_entropy - 1) * left
         optimizer.param_groups[0]["lr"] = settings.learning_rate * left
-        played = [tables.play(network, settings, rng) for tables in all_tables]
+        played = [tables.play(network, average, settings, rng) for tables in all_tables]
         for part in range(settings.minibatches):
             network.zero_grad()
             for moves in played:

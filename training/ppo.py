@@ -55,7 +55,9 @@ class Learner:
     def __init__(
         self, settings: PPOSettings, opponents: Any, seed: int, start: SlotNetwork | None = None
     ) -> None:
-        self.env = ClansVecEnv(settings.games, settings.players, opponents, deck=settings.load_deck())
+        self.env = ClansVecEnv(
+            settings.games, settings.players, opponents, deck=settings.load_deck()
+        )
         self.stride = settings.games * settings.horizon
         self._left = 1.0
         shape = settings if start is None else start
