@@ -50,9 +50,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     record, total = _find(args.file, args.game)
     game = record.game if args.deck is None else _renamed(record.game, args.deck)
-    viewpoint = args.viewpoint or ("public" if args.policy is None else "all")
+    viewpoint: Viewpoint = args.viewpoint or ("public" if args.policy is None else "all")
     seat = None
-    if viewpoint.isdigit():
+    if str(viewpoint).isdigit():
         seat = viewpoint = whole_number("--viewpoint", int(viewpoint), 0, game.num_players - 1)
     if args.gif is not None:
         _draw(Record(game, record.players), viewpoint, args)

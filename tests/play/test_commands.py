@@ -182,6 +182,12 @@ def test_an_opponent_is_blamed_for_its_illegal_move(play):
     assert "Illegal made a bad move" in text
 
 
+def test_the_champion_opposes_and_advises_by_default(clans):
+    text = clans("play", "--seed", 0, lines=["hint"])
+    assert "Clan 1 is champion. Clan 2 is champion." in text
+    assert "exact odds" in text
+
+
 def test_play_takes_a_deck(play):
     assert "Défense usée x7 (3 paws)" in play("--deck", DATA / "deck_v1.toml", lines=["rules"])
 
