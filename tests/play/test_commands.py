@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from clans_env import AddExtra, Game, Guess, Place, load_policy
+from clans_env.agents.loading import BUILT_IN
 from clans_env.cli import main
 from clans_env.records import RecordWriter, read_records
 from clans_env.render.wrapping import columns
@@ -34,7 +35,7 @@ class Illegal:
         return masks.argmin(axis=1)
 
 
-class Exact(Illegal):
+class Exact(Counting):
     def probabilities(self, observations, masks):
         return masks * np.arange(1, 209)
 
@@ -182,7 +183,8 @@ def test_an_opponent_is_blamed_for_its_illegal_move(play):
     assert "Illegal made a bad move" in text
 
 
-def test_the_champion_opposes_and_advises_by_default(clans):
+def test_the_champion_opposes_and_advises_by_default(clans, monkeypatch):
+    monkeypatch.setitem(BUILT_IN, "champion", Exact)
     text = clans("play", "--seed", 0, lines=["hint"])
     assert "Clan 1 is champion. Clan 2 is champion." in text
     assert "exact odds" in text
