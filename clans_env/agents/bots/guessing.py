@@ -8,14 +8,15 @@ from clans_env.engine.intrinsics import count_bits
 from clans_env.engine.rules import BACKPACKS_TO_WIN, face_down_rows, left_of
 from clans_env.engine.state import CLAN_AT, FACE_DOWN, FACE_UP, MAX_CLANS, ROWS, VALUES, State
 
-EXPECTED_LEAN = 0.5  # of the others' placements
-SURVIVAL = 0.7  # the chance that a face-down card is still there at resolution
-LATER_HIT = 0.2  # the chance that a card left alone is hit by someone else
-RIVALRY = 1.0  # how much the others' gains count against the mover's
-BACKPACK = 0.02
-BACKPACK_RACE = 0.6  # added to a backpack, over the square of the number still needed
+EXPECTED_LEAN = 0.4  # of the others' placements
+WHIM = 0.7  # how far luck sways the odds of a guess, so that it cannot be foreseen
+SURVIVAL = 0.6  # the chance that a face-down card is still there at resolution
+LATER_HIT = 0.3  # the chance that a card left alone is hit by someone else
+RIVALRY = 0.85  # how much the others' gains count against the mover's
+BACKPACK = 0.025
+BACKPACK_RACE = 1.2  # added to a backpack, over the square of the number still needed
 LAST_BACKPACK = 4.0
-GIFT = 1.0  # how much the next player's backpack counts against the mover's
+GIFT = 1.4  # how much the next player's backpack counts against the mover's
 
 
 @compiled
@@ -23,11 +24,7 @@ def best_guess(state: State, notes: Notes, choices: int, luck: float) -> int:
     """Return the guess or reveal among `choices` that gains most. `luck` settles ties."""
     me = int(state.to_move)
     for clan in range(MAX_CLANS):
-        unseen = ALL_VALUES
-        for row in range(ROWS):
-            if state.status[clan, row] != FACE_DOWN:
-                unseen &= ~(1 << state.cards[clan, row])
-        notes.unseen[clan] = unseen
+        notes.unseen[clan] = unseen_values(state, clan)
     backpack = backpack_worth(state, notes, me)
     gift = GIFT * backpack_worth(state, notes, left_of(state, me)) / (state.num_players - 1)
     # A bit for each card, by offset and then row. The mover's own come first.
@@ -45,14 +42,25 @@ def best_guess(state: State, notes: Notes, choices: int, luck: float) -> int:
             base -= gift * next_players_chance(state, notes, clan)
             for level in range(VALUES):
                 luck = (luck * 1021 + 0.618) - int(luck * 1021 + 0.618)
-                gain = base + 1e-4 * luck
+                gain = base + 1e-6 * luck
                 action = REVEAL + row
                 if offset:
-                    gain += notes.odds[clan, level] * (backpack + notes.terms[level, 0])
+                    odds = notes.odds[clan, level] * (1 + WHIM * (luck - 0.5))
+                    gain += odds * (backpack + notes.terms[level, 0])
                     action = GUESS + VALUES * (ROWS * (offset - 1) + row) + level
+                notes.gains[action] = gain
                 best = action if gain > most else best
                 most = max(most, gain)
     return best
+
+
+@compiled
+def unseen_values(state: State, clan: int) -> int:
+    """Return a bit for each value that a clan has not shown this round."""
+    unseen = ALL_VALUES
+    for row in range(ROWS):
+        unseen &= ~((state.status[clan, row] != FACE_DOWN) << state.cards[clan, row])
+    return unseen
 
 
 @compiled

@@ -8,15 +8,17 @@ from clans_env.engine.actions import NUM_PLACEMENTS, PLACEMENTS
 from clans_env.engine.compiler import compiled
 from clans_env.engine.state import ROWS, VALUES
 
+LEAN = 0.7  # at the most appealing row, each value weighs this much more than the one below
+
 
 @compiled
-def weigh_values(notes: Notes, clan: int, lean: float) -> None:
-    """Weigh each value at each row. A lean of 0 is uniform."""
+def weigh_values(notes: Notes, clan: int) -> None:
+    """Weigh each value at each row."""
     for row in range(ROWS):
         weight = 1.0
         for value in range(1, VALUES + 1):
             notes.weights[row, value] = weight
-            weight *= 1 + lean * notes.appeal[clan, row]
+            weight *= 1 + LEAN * notes.appeal[clan, row]
 
 
 @compiled

@@ -6,20 +6,20 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from clans_env.engine.actions import NUM_PLACEMENTS
+from clans_env.engine.actions import NUM_ACTIONS, NUM_PLACEMENTS
 from clans_env.engine.compiler import compiled
 from clans_env.engine.intrinsics import clear
 from clans_env.engine.rules import SET_TO_WIN
 from clans_env.engine.state import MAX_CLANS, MAX_TYPES, ROWS, VALUES, State
 
 # Worth is counted in sets: a winning set is worth about 1.
-SINGLE = 0.08
-PAIR = 0.3
+SINGLE = 0.05
+PAIR = 0.18
 PAIR_IN_REACH = 0.15  # added when the third card lies in another row
-SPARE_CARD = 0.3  # each card that a set has beyond three
-BEST_PAWS = 0.2  # added to a set of the type with most paws
+SPARE_CARD = 0.2  # each card that a set has beyond three
+BEST_PAWS = 0.15  # added to a set of the type with most paws
 SCARCITY = 1.0  # how fast an unfinished set loses worth as its type runs out
-SPITE = 0.5  # what keeping a row from the others adds to its appeal
+SPITE = 0.7  # what keeping a row from the others adds to its appeal
 
 # Working memory, because compiled code cannot allocate.
 NOTES = np.dtype(
@@ -31,7 +31,14 @@ NOTES = np.dtype(
         ("terms", "f8", (VALUES, 3)),
         ("weights", "f8", (ROWS, VALUES + 1)),
         ("totals", "f8", (MAX_CLANS, NUM_PLACEMENTS)),  # running sums of placements' weights
-        ("unseen", "i8", (MAX_CLANS,)),
+        ("unseen", "i8", (MAX_CLANS,)),  # a bit for each value that a clan has not shown
+        ("gains", "f8", (NUM_ACTIONS,)),  # the tactician's opinion of each guess
+        # The rest is for search alone.
+        ("leaning", "f8", (MAX_CLANS,)),  # the chance that a clan places like the tactician
+        ("scores", "f8", (NUM_ACTIONS,)),
+        ("candidates", "i8", (NUM_ACTIONS,)),
+        ("misses", "f8", (NUM_ACTIONS,)),  # by card: the result of a wrong guess in this world
+        ("credit", "f8", (ROWS, VALUES + 1)),
     ]
 )
 Notes: TypeAlias = Any  # one NOTES record

@@ -14,8 +14,7 @@ from clans_env.engine.intrinsics import as_record
 from clans_env.engine.observation import OBSERVATION
 from clans_env.engine.state import ROWS, STATE, State, States
 
-LEAN = 1.0  # of its own placements
-CAUTION = 1.0  # how much the others' stakes count when it adds an extra
+CAUTION = 0.7  # how much the others' stakes count when it adds an extra
 
 
 class TacticianPolicy:
@@ -49,7 +48,7 @@ def tactician_move(state: State, notes: Notes, choices: int, luck: float) -> int
     if choices >> GUESS_BIT:
         return best_guess(state, notes, choices, luck)
     if choices >> PLACE_BIT:
-        weigh_values(notes, state.to_move, LEAN)
+        weigh_values(notes, state.to_move)
         weigh_placements(notes, state.to_move)
         return PLACE + draw_placement(notes, state.to_move, luck)
     return best_extra(state, notes, choices & ALL_ROWS, luck)
