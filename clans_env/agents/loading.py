@@ -7,8 +7,9 @@ import sys
 from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
+from clans_env.agents.bots.search import SearchPolicy
 from clans_env.agents.bots.tactician import TacticianPolicy
 from clans_env.agents.network import NetworkPolicy
 from clans_env.agents.policy import Policy
@@ -22,9 +23,11 @@ BUILT_IN: dict[str, Callable[[], Policy]] = {
     "random": RandomPolicy,
     "counter": CounterPolicy,
     "tactician": TacticianPolicy,
+    "search": SearchPolicy,
     "champion": lambda: NetworkPolicy.load(Path(__file__).with_name("champion.npz")),
 }
 
+_SEARCH_BUDGET = re.compile(r"search:([-+.\d].{0,40})", re.IGNORECASE)  # no name starts so
 _IMPORT_PATH = re.compile(r"(\w+(?:\.\w+)*):(\w+(?:\.\w+)*)")
 
 
@@ -32,12 +35,14 @@ def load_policy(spec: PolicySpec) -> Policy:
     """Return the policy for a built-in name, a weights file or "package.module:name".
 
     The last names a policy, or a class or function that makes one with no arguments. A policy
-    passed in is returned as it is.
+    passed in is returned as it is. "search:200" is the search bot with a budget of 200 rollouts.
     """
     if isinstance(spec, Policy) and not isinstance(spec, type):
         return spec
     if isinstance(spec, str) and spec.lower() in BUILT_IN:
         return BUILT_IN[spec.lower()]()
+    if isinstance(spec, str) and (match := _SEARCH_BUDGET.fullmatch(spec)):
+        return SearchPolicy(int(match[1]) if match[1].isdecimal() else cast(int, match[1]))
     if isinstance(spec, str | os.PathLike):
         if os.path.isfile(path := os.path.expanduser(spec)):  # noqa: PTH111, PTH113 (never raise)
             return NetworkPolicy.load(path)

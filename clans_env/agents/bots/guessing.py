@@ -13,25 +13,27 @@ WHIM = 0.7  # how far luck sways the odds of a guess, so that it cannot be fores
 SURVIVAL = 0.6  # the chance that a face-down card is still there at resolution
 LATER_HIT = 0.3  # the chance that a card left alone is hit by someone else
 RIVALRY = 0.85  # how much the others' gains count against the mover's
-BACKPACK = 0.025
+BACKPACK = 0.025  # in the units of the stakes
 BACKPACK_RACE = 1.2  # added to a backpack, over the square of the number still needed
 LAST_BACKPACK = 4.0
 GIFT = 1.4  # how much the next player's backpack counts against the mover's
 
+_EVERY_CLAN = sum(1 << ROWS * offset for offset in range(MAX_CLANS))
+
 
 @compiled
 def best_guess(state: State, notes: Notes, choices: int, luck: float) -> int:
-    """Return the guess or reveal among `choices` that gains most. `luck` settles ties."""
+    """Return the guess or reveal among `choices` that gains most. `luck` is from 0 to 1."""
     me = int(state.to_move)
     for clan in range(MAX_CLANS):
         notes.unseen[clan] = unseen_values(state, clan)
-    backpack = backpack_worth(state, notes, me)
-    gift = GIFT * backpack_worth(state, notes, left_of(state, me)) / (state.num_players - 1)
+    backpack = backpack_worth(state, me)
+    gift = GIFT * backpack_worth(state, left_of(state, me)) / (state.num_players - 1)
     # A bit for each card, by offset and then row. The mover's own come first.
     cards = choices >> REVEAL_BIT | (choices & (1 << REVEAL_BIT) - 1) >> GUESS_BIT << ROWS
     best, most = 0, -1e9
     for row in range(ROWS):
-        if not cards >> row & 0x11111:
+        if not cards >> row & _EVERY_CLAN:
             continue
         read_row(state, notes, row)
         for offset in range(MAX_CLANS):
@@ -41,17 +43,24 @@ def best_guess(state: State, notes: Notes, choices: int, luck: float) -> int:
             base = -LATER_HIT * weigh_hits(state, notes, clan, row)
             base -= gift * next_players_chance(state, notes, clan)
             for level in range(VALUES):
-                luck = (luck * 1021 + 0.618) - int(luck * 1021 + 0.618)
+                luck = next_luck(luck)
                 gain = base + 1e-6 * luck
                 action = REVEAL + row
                 if offset:
                     odds = notes.odds[clan, level] * (1 + WHIM * (luck - 0.5))
-                    gain += odds * (backpack + notes.terms[level, 0])
+                    gain += odds * (backpack + notes.hit[level])
                     action = GUESS + VALUES * (ROWS * (offset - 1) + row) + level
                 notes.gains[action] = gain
                 best = action if gain > most else best
                 most = max(most, gain)
     return best
+
+
+@compiled
+def next_luck(luck: float) -> float:
+    """Stir a number from 0 to 1 into another."""
+    stirred = luck * 1021 + 0.618
+    return stirred - int(stirred)
 
 
 @compiled
@@ -64,7 +73,7 @@ def unseen_values(state: State, clan: int) -> int:
 
 
 @compiled
-def backpack_worth(state: State, notes: Notes, seat: int) -> float:
+def backpack_worth(state: State, seat: int) -> float:
     needed = BACKPACKS_TO_WIN[state.num_players] - state.backpacks[seat]
     return LAST_BACKPACK if needed <= 1 else float(BACKPACK + BACKPACK_RACE / (needed * needed))
 
@@ -84,11 +93,10 @@ def next_players_chance(state: State, notes: Notes, target: int) -> float:
 def read_row(state: State, notes: Notes, row: int) -> None:
     """Note the odds of each clan's values in a row, and who would stand alone at each value.
 
-    A level holds the chances that no clan and that one clan has the value, and the mover's
-    expected gain from the latter.
+    A level is a value less one. Treating the levels as independent is exact for known cards.
     """
     for level in range(VALUES):
-        notes.levels[level, 0], notes.levels[level, 1], notes.levels[level, 2] = 1.0, 0.0, 0.0
+        notes.nobody[level], notes.alone[level], notes.payoff[level] = 1.0, 0.0, 0.0
     for clan in range(state.num_clans):
         status = state.status[clan, row]
         if status == FACE_DOWN and clan != state.to_move:
@@ -99,10 +107,10 @@ def read_row(state: State, notes: Notes, row: int) -> None:
         stays = SURVIVAL if status == FACE_DOWN else 1.0 * (status == FACE_UP)
         payoff = movers_payoff(state, notes, clan, row)
         for level in range(VALUES):
-            there, none = stays * notes.odds[clan, level], notes.levels[level, 0]
-            notes.levels[level, 0] = none * (1 - there)
-            notes.levels[level, 1] = notes.levels[level, 1] * (1 - there) + none * there
-            notes.levels[level, 2] = notes.levels[level, 2] * (1 - there) + none * there * payoff
+            there, none = stays * notes.odds[clan, level], notes.nobody[level]
+            notes.nobody[level] = none * (1 - there)
+            notes.alone[level] = notes.alone[level] * (1 - there) + none * there
+            notes.payoff[level] = notes.payoff[level] * (1 - there) + none * there * payoff
 
 
 @compiled
@@ -140,16 +148,16 @@ def weigh_hits(state: State, notes: Notes, clan: int, row: int) -> float:
     for level in range(VALUES):
         there = SURVIVAL * notes.odds[clan, level]
         scale = 1 / (1 - there)  # takes this card out of the level
-        none = notes.levels[level, 0] * scale
-        one = (notes.levels[level, 1] - none * there) * scale
-        gain = (notes.levels[level, 2] - none * there * payoff) * scale
+        none = notes.nobody[level] * scale
+        one = (notes.alone[level] - none * there) * scale
+        gain = (notes.payoff[level] - none * there * payoff) * scale
         without = gain + (1 - one) * below
-        notes.terms[level, 0] = without - (none * payoff + (1 - none) * below)
-        notes.terms[level, 1] = 1 - one
+        notes.hit[level] = without - (none * payoff + (1 - none) * below)
+        notes.passes[level] = 1 - one
         below = without
     mean, reach = 0.0, 1.0
     for level in range(VALUES - 1, -1, -1):
-        notes.terms[level, 0] *= reach
-        reach *= notes.terms[level, 1]
-        mean += notes.odds[clan, level] * notes.terms[level, 0]
+        notes.hit[level] *= reach
+        reach *= notes.passes[level]
+        mean += notes.odds[clan, level] * notes.hit[level]
     return mean

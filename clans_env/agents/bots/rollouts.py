@@ -47,9 +47,12 @@ BY_CARDS_HELD = np.array([0.0, 0.11, 0.42])  # of one type, if plenty remain
 
 @compiled
 def roll_out(state: State, notes: Notes, action: int, leaning: int, seed: Seed) -> float:
-    """Play `action` and the rest of the round. Return the searcher's expected share of the win."""
+    """Play `action` and the rest of the round. Return the searcher's expected share of the win.
+
+    `leaning` has a bit for each seat that places like the tactician.
+    """
     rows_may_change = state.phase == EXTRA
-    shrewd = -1 if opponents_are_shrewd(notes, seed) else 1 << ME  # a bit for each seat
+    shrewd = -1 if opponents_are_shrewd(state, seed) else 1 << ME  # a bit for each seat
     for move in range(LONGEST_ROUND):
         if state.phase == OVER:
             break
@@ -71,7 +74,7 @@ def roll_out(state: State, notes: Notes, action: int, leaning: int, seed: Seed) 
             else:
                 action = tactician_move(state, notes, legal_choices(state), luck)
         play(state, action)
-    return prospects(state, notes)
+    return prospects(state)
 
 
 @compiled
@@ -95,7 +98,7 @@ def naive_move(state: State, bits: int) -> int:
 
 
 @compiled
-def prospects(state: State, notes: Notes) -> float:
+def prospects(state: State) -> float:
     """Return the searcher's share of a finished game, or estimate it between rounds."""
     if state.phase == OVER:
         return float(SHARES[state.num_players, state.winners, ME])

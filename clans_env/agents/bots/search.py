@@ -27,13 +27,13 @@ from clans_env.engine.rules import legal_choices
 from clans_env.engine.state import GUESSING, PLACEMENT, ROWS, STATE, VALUES, States
 from clans_env.errors import whole_number
 
-DEFAULT_ROLLOUTS = 1500
+DEFAULT_ROLLOUTS = 2500
 MAX_ROLLOUTS = 1_000_000
 
-PRIOR = 5.0  # the tactician's opinion of a guess counts as this many worlds
+PRIOR = 20  # the tactician's opinion of a guess counts as this many worlds
 SURVEY = 0.5  # the part of a placement's budget that goes to its survey
-SURVEY_WEIGHT = 0.7
-WIDTH = 16.0
+SURVEY_WEIGHT = 0.7  # of a surveyed world, against one in which the placement itself is tried
+WIDTH = 16  # the most candidates that go on to halving
 
 # The three states that a search works on.
 _ROOT, _WORLD, _TRIAL = range(3)
@@ -115,7 +115,7 @@ def survey_placements(states: States, notes: Notes, budget: int, seed: Seed) -> 
 def halve(states: States, notes: Notes, count: int, budget: int, seed: Seed) -> int:
     """Spend equal parts of the budget on ever fewer of `count` candidates. Return the last one."""
     rank(notes, count)
-    count = min(count, int(WIDTH))
+    count = min(count, WIDTH)
     stages = 1
     while count > 1 << stages:
         stages += 1

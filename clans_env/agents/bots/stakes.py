@@ -6,7 +6,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from clans_env.engine.actions import NUM_ACTIONS, NUM_PLACEMENTS
+from clans_env.engine.actions import NUM_ACTIONS, NUM_PLACEMENTS, OPPONENTS
 from clans_env.engine.compiler import compiled
 from clans_env.engine.intrinsics import clear
 from clans_env.engine.rules import SET_TO_WIN
@@ -27,18 +27,21 @@ NOTES = np.dtype(
         ("stakes", "f8", (MAX_CLANS, ROWS)),  # what taking a row gains a clan
         ("appeal", "f8", (MAX_CLANS, ROWS)),  # how much a clan wants a row, from 0 to 1
         ("odds", "f8", (MAX_CLANS, VALUES)),  # of the values in one row
-        ("levels", "f8", (VALUES, 3)),
-        ("terms", "f8", (VALUES, 3)),
-        ("weights", "f8", (ROWS, VALUES + 1)),
+        ("nobody", "f8", (VALUES,)),  # the chance that no card in that row has a value
+        ("alone", "f8", (VALUES,)),  # the chance that just one has
+        ("payoff", "f8", (VALUES,)),  # the latter, weighted by the mover's gain if that card wins
+        ("hit", "f8", (VALUES,)),  # the mover's gain if one card has a value, and leaves
+        ("passes", "f8", (VALUES,)),  # the chance that, without that card, a value does not win
+        ("weights", "f8", (ROWS, VALUES + 1)),  # of each value at each row, in a placement
         ("totals", "f8", (MAX_CLANS, NUM_PLACEMENTS)),  # running sums of placements' weights
         ("unseen", "i8", (MAX_CLANS,)),  # a bit for each value that a clan has not shown
         ("gains", "f8", (NUM_ACTIONS,)),  # the tactician's opinion of each guess
         # The rest is for search alone.
         ("leaning", "f8", (MAX_CLANS,)),  # the chance that a clan places like the tactician
-        ("scores", "f8", (NUM_ACTIONS,)),
+        ("scores", "f8", (NUM_ACTIONS,)),  # sums of results
         ("candidates", "i8", (NUM_ACTIONS,)),
-        ("misses", "f8", (NUM_ACTIONS,)),  # by card: the result of a wrong guess in this world
-        ("credit", "f8", (ROWS, VALUES + 1)),
+        ("misses", "f8", (OPPONENTS * ROWS,)),  # by card: the result of a wrong guess in this world
+        ("credit", "f8", (ROWS, VALUES + 1)),  # sums of results with a value at a row
     ]
 )
 Notes: TypeAlias = Any  # one NOTES record
@@ -67,8 +70,8 @@ def weigh_rows(state: State, notes: Notes) -> None:
                 continue
             for seat in range(players):
                 held = state.collections[seat, kind]
-                after = worth(notes, held + lying, on_table - lying, undrawn, paws)
-                notes.stakes[seat, row] += after - worth(notes, held, 0, undrawn, paws)
+                after = worth(held + lying, on_table - lying, undrawn, paws)
+                notes.stakes[seat, row] += after - worth(held, 0, undrawn, paws)
     for seat in range(players):
         top = 1e-9
         for row in range(ROWS):
@@ -80,7 +83,7 @@ def weigh_rows(state: State, notes: Notes) -> None:
 
 
 @compiled
-def worth(notes: Notes, held: int, in_reach: int, undrawn: int, paws: float) -> float:
+def worth(held: int, in_reach: int, undrawn: int, paws: float) -> float:
     """Value the cards of one type, given how many more lie in the rows and in the deck."""
     if held >= SET_TO_WIN:
         return 1 + SPARE_CARD * (held - SET_TO_WIN) + BEST_PAWS * paws

@@ -5,6 +5,8 @@ shown this round shift the odds between the two. Its other moves are shrewd, lik
 or naive, like the counter's.
 """
 
+import numpy as np
+
 from clans_env.agents.bots.placing import draw_placement, weigh_placements, weigh_values
 from clans_env.agents.bots.rebuild import ME
 from clans_env.agents.bots.stakes import Notes
@@ -14,7 +16,9 @@ from clans_env.engine.compiler import Seed, compiled
 from clans_env.engine.state import FACE_DOWN, MAX_CLANS, ROWS, VALUES, State
 
 LEANING = 0.5  # the chance that an opponent leans, before it shows a card
-SHREWD = 0.17  # the chance that the opponents are shrewd
+# The chance that the opponents are shrewd, by the number of players. High cards on rich rows beat
+# naive opponents and are read by shrewd ones, so this sets how boldly search places.
+SHREWD = np.array([0, 0, 0.15, 0.19, 0.4, 0.55])
 
 # Where each use stands in a world's sequence. `redraw_secrets` takes those before.
 _KINDS, _CARDS, _MOVES = (MAX_CLANS * (ROWS + use) for use in range(3))
@@ -55,8 +59,8 @@ def sample_world(world: State, notes: Notes, seed: Seed) -> int:
 
 
 @compiled
-def opponents_are_shrewd(notes: Notes, seed: Seed) -> bool:
-    return fraction(seed, _KINDS + ME) < SHREWD
+def opponents_are_shrewd(state: State, seed: Seed) -> bool:
+    return bool(fraction(seed, _KINDS + ME) < SHREWD[state.num_players])
 
 
 @compiled
@@ -67,4 +71,5 @@ def move_noise(seed: Seed, move: int) -> int:
 
 @compiled
 def fraction(seed: Seed, place: int) -> float:
+    """Return a random number from 0 to 1."""
     return (noise(seed, place) >> 10) / 2.0**53

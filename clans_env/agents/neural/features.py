@@ -68,7 +68,9 @@ def slot_features(observations: ByteRows) -> NDArray[np.int8]:
         raise ValueError("These observations mix player counts. Pass one count at a time.")
     clans = max(players, VIRTUAL_CLAN + 1)
     features = np.empty((clans, ROWS, len(observations), NUM_FEATURES), np.int8)
-    _describe.run(observations, players, np.empty((clans, ROWS, 1, NUM_FEATURES), np.int8), features)
+    _describe.run(
+        observations, players, np.empty((clans, ROWS, 1, NUM_FEATURES), np.int8), features
+    )
     return features.reshape(clans * ROWS, len(observations), NUM_FEATURES)
 
 
