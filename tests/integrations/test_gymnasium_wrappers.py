@@ -6,8 +6,16 @@ from gymnasium.wrappers.vector import RecordEpisodeStatistics
 
 from tests.helpers import random_actions
 
+MISCOUNTS = pytest.mark.xfail(
+    gymnasium.__version__.startswith(("1.2.", "1.3.")),
+    reason="Before 1.4 the wrapper assumes next-step autoreset",
+    strict=True,
+)
 
-@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
+
+@pytest.mark.parametrize(
+    "mode", [AutoresetMode.NEXT_STEP, pytest.param(AutoresetMode.SAME_STEP, marks=MISCOUNTS)]
+)
 def test_episode_statistics_count_each_games_moves_and_reward(mode, rng):
     envs = gymnasium.make_vec("clans_env:Clans-v0", num_envs=8, autoreset_mode=mode)
     envs = RecordEpisodeStatistics(envs)
