@@ -22,7 +22,7 @@ from training.script import CommonSettings, run_script
 @dataclass(frozen=True, kw_only=True)
 class Settings(CommonSettings):
     out: Path = Path("runs/allseats")
-    steps: int = 120_000_000
+    steps: int = 80_000_000
     """Moves to learn from, over all seats and player counts."""
     players: tuple[int, ...] = (2, 2, 3, 4, 5)
     """One batch of games for each. Name a count twice to double its weight."""
@@ -33,19 +33,20 @@ class Settings(CommonSettings):
     horizon: int = 64
     """Moves in each game between updates."""
     minibatches: int = 32
-    learning_rate: float = 2e-3
+    learning_rate: float = 3e-3
     """It falls to zero over the run."""
-    muon: bool = False
+    muon: bool = True
+    """Train the hidden layers with Muon instead of Adam."""
     gae_lambda: float = 0.7
     clip: float = 0.2
     value_weight: float = 0.25
-    placement_entropy: float = 0.015
+    placement_entropy: float = 0.007
     """The reward for a nat of entropy in a placement, at the end of the run."""
-    guess_entropy: float = 0.004
+    guess_entropy: float = 0.002
     """The same for guesses and extras."""
     magnet: float = 0.05
     """The price of a nat of divergence from the moving average's placements. It damps cycles."""
-    early_entropy: float = 2.0
+    early_entropy: float = 3.0
     """Both start this many times higher."""
     averaging: float = 0.1
     """The saved weights are a moving average over about this share of the run so far."""
@@ -159,23 +160,30 @@ def entropies(players: tuple[int, ...], played: list[Moves]) -> dict[str, float]
     }
 
 
+def make_optimizers(network: SlotNetwork, settings: Settings) -> list[torch.optim.Optimizer]:
+    if not settings.muon:
+        return [torch.optim.Adam(network.parameters(), betas=(0.9, 0.99), foreach=True)]
+    hidden = dict(network.weights.items())
+    heads = [hidden.pop("scores"), hidden.pop("value"), *network.biases.values()]
+    return [
+        torch.optim.Adam(heads, betas=(0.9, 0.99), foreach=True),
+        torch.optim.Muon(
+            list(hidden.values()), weight_decay=0.01, momentum=0.9, adjust_lr_fn="match_rms_adamw"
+        ),
+    ]
+
+
 def main(settings: Settings) -> None:
     deck, device = settings.load_deck(), settings.torch_device()
     network = SlotNetwork(
         settings.width, settings.depth, bfloat16=settings.use_bfloat16(), seed=settings.seed
     ).to(device)
     average = copy.deepcopy(network).requires_grad_(False)
-    optimizer = torch.optim.Adam(network.parameters(), betas=(0.9, 0.99), foreach=True)
-    if settings.muon:
-        hidden = [w for k, w in network.weights.items() if k not in ("scores", "value")]
-        rest = [p for p in network.parameters() if not any(p is h for h in hidden)]
-        optimizer = torch.optim.Adam(rest, betas=(0.9, 0.99), foreach=True)
-        muon = torch.optim.Muon(
-            hidden, weight_decay=0.0, momentum=0.9, adjust_lr_fn="match_rms_adamw"
-        )
+    networks = {"network": network, "average": average}
+    optimizers = make_optimizers(network, settings)
     batches = [BatchEnv(settings.games, players, deck=deck) for players in settings.players]
     run = Run(settings, deck)
-    run.restore({"network": network, "average": average}, optimizer)
+    run.restore(networks, optimizers)
     rng = np.random.default_rng([settings.seed, run.step])
     all_tables = [Tables(batch, rng) for batch in batches]
     stride = settings.games * settings.horizon * len(all_tables)
@@ -183,7 +191,8 @@ def main(settings: Settings) -> None:
     while run.step < settings.steps:
         left = 1 - run.step / settings.steps
         heat = 1 + (settings.early_entropy - 1) * left
-        optimizer.param_groups[0]["lr"] = settings.learning_rate * left
+        for optimizer in optimizers:
+            optimizer.param_groups[0]["lr"] = settings.learning_rate * left
         played = [tables.play(network, average, settings, rng) for tables in all_tables]
         for part in range(settings.minibatches):
             network.zero_grad()
@@ -191,10 +200,8 @@ def main(settings: Settings) -> None:
                 share = Moves(*(each[part :: settings.minibatches] for each in moves))
                 torch.autograd.backward(loss(network, share, settings, heat))
             torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-            optimizer.step()
-            if settings.muon:
-                muon.param_groups[0]["lr"] = settings.learning_rate * left
-                muon.step()
+            for optimizer in optimizers:
+                optimizer.step()
         run.advance(stride, entropies(settings.players, played))
 
         weight = stride / max(stride, settings.averaging * run.step)
@@ -204,7 +211,7 @@ def main(settings: Settings) -> None:
             fields, games = settings.evaluate_against, settings.evaluation_games
             run.evaluate(average, fields, settings.players, games, settings.seed)
             average.to_policy().save(run.folder / "weights.npz")
-            run.save({"network": network, "average": average}, optimizer)
+            run.save(networks, optimizers)
     run.close()
     print(f"The weights are in {run.folder / 'weights.npz'}.")
 

@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 import torch
 from matplotlib.figure import Figure
+from torch.nn import Module
+from torch.optim import Optimizer
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
@@ -71,13 +73,12 @@ class Run:
         self.curves.setdefault(label, []).append([self.step, win_share * players])
         self.log.add_scalar(f"win share/{label}", win_share, self.step)
 
-    def save(
-        self, networks: Mapping[str, torch.nn.Module], optimizer: torch.optim.Optimizer
-    ) -> None:
+    def save(self, networks: Mapping[str, Module], optimizers: Sequence[Optimizer]) -> None:
         """Write the curve and the checkpoint: one file with no pickle in it."""
         tables = {name: network.state_dict() for name, network in networks.items()}
-        moments = optimizer.state_dict()["state"]
-        tables |= {f"optimizer/{index}": state for index, state in moments.items()}
+        for number, optimizer in enumerate(optimizers):
+            moments = optimizer.state_dict()["state"]
+            tables |= {f"optimizer{number}/{index}": state for index, state in moments.items()}
         arrays = {
             f"{table}/{key}": tensor.cpu().numpy()
             for table, tensors in tables.items()
@@ -97,9 +98,7 @@ class Run:
         if self.curves:
             self._plot()
 
-    def restore(
-        self, networks: Mapping[str, torch.nn.Module], optimizer: torch.optim.Optimizer
-    ) -> None:
+    def restore(self, networks: Mapping[str, Module], optimizers: Sequence[Optimizer]) -> None:
         """Load what `save` wrote, if this run continues a checkpoint."""
         if not self._arrays:
             return
@@ -108,9 +107,11 @@ class Run:
             table, _, key = name.rpartition("/")
             tables.setdefault(table, {})[key] = torch.from_numpy(array)
         for name, network in networks.items():
-            network.load_state_dict(tables.pop(name))
-        moments = {int(name.removeprefix("optimizer/")): state for name, state in tables.items()}
-        optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
+            network.load_state_dict(tables[name])
+        for number, optimizer in enumerate(optimizers):
+            indexes = optimizer.state_dict()["param_groups"][0]["params"]
+            moments = {index: tables[f"optimizer{number}/{index}"] for index in indexes}
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
         self.progress.write(f"Resuming {self.folder} from step {self.step:,}.")
 
     def close(self) -> None:

@@ -93,7 +93,7 @@ def main(settings: Settings) -> None:
     learner = Learner(settings, "random", int(rng.integers(2**32)), start)
     network = learner.network
     league = League(settings, network, run.notes.get("league", []))
-    run.restore({"network": network, **league.members}, learner.optimizer)
+    run.restore({"network": network, **league.members}, [learner.optimizer])
 
     while run.step < settings.steps:
         learner.env.set_opponents(league.pool(rng))
@@ -108,7 +108,7 @@ def main(settings: Settings) -> None:
         run.evaluate(network, fields, [settings.players], games, settings.seed)
         network.to_policy().save(run.folder / "weights.npz")
         run.notes["league"] = list(league.members)
-        run.save({"network": network, **league.members}, learner.optimizer)
+        run.save({"network": network, **league.members}, [learner.optimizer])
     run.close()
     print(f"The weights are in {run.folder / 'weights.npz'}.")
 

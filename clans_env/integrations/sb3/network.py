@@ -46,7 +46,9 @@ class SlotNetwork(nn.Module):
         """Return a trainable copy of a weights file, or of a built-in policy that has weights."""
         loaded = load_policy(policy)
         if not isinstance(loaded, NetworkPolicy) or loaded._weights.network["kind"] != "slots":
-            raise ValueError(f"{brief(policy)} is not a slot network, so it has no weights to copy.")
+            raise ValueError(
+                f"{brief(policy)} is not a slot network, so it has no weights to copy."
+            )
         weights = loaded._weights
         network = cls(weights.network["width"], weights.network["depth"], bfloat16=bfloat16)
         for name, parameter in network._named().items():

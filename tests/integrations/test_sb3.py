@@ -1,0 +1,171 @@
+"""Training with Stable-Baselines3, and taking the result out of it."""
+
+import subprocess
+import sys
+from functools import partial
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.env_checker import check_env
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
+
+from clans_env import IllegalActionError, decode_observation, load_policy
+from clans_env.integrations.sb3 import (
+    ClansPolicy,
+    ClansVecEnv,
+    SlotNetwork,
+    export_weights,
+    load_zip,
+)
+from tests.core.test_weights import turns
+
+QUICK = {"n_steps": 16, "batch_size": 16, "n_epochs": 1, "learning_rate": 1e-2, "seed": 0}
+
+
+def trained(policy, env=None, **policy_kwargs):
+    env = env or ClansVecEnv(4, illegal_action="raise")
+    return MaskablePPO(policy, env, policy_kwargs=policy_kwargs, **QUICK).learn(64)
+
+
+def torch_outputs(model, seen, masks):
+    with torch.no_grad():
+        tensor = torch.from_numpy(seen)
+        masked = model.policy.get_distribution(tensor, masks)
+        return masked.distribution.probs.numpy(), model.policy.predict_values(tensor)[:, 0].numpy()
+
+
+@pytest.mark.filterwarnings("ignore:An illegal action")
+def test_check_env(players):
+    check_env(gymnasium.make("clans_env:Clans-v0", num_players=players))
+
+
+def test_the_vec_env_pays_at_the_end_and_restarts(players, rng):
+    env, bot = ClansVecEnv(16, players, seed=0, illegal_action="raise"), load_policy("random")
+    seen, finished = env.reset(), 0
+    for _ in range(60):
+        seen, rewards, dones, infos = env.step(bot.act(seen, env.action_masks(), rng))
+        assert not rewards[~dones].any()
+        assert decode_observation(seen).to_move[:, 0].all()
+        for game in np.flatnonzero(dones):
+            assert decode_observation(infos[game]["terminal_observation"]).phase[-1]
+            assert infos[game]["TimeLimit.truncated"] is False
+            finished += rewards[game] != 0
+    assert finished >= 16
+
+
+def test_only_running_out_of_rounds_is_a_truncation(rng):
+    env, bot = ClansVecEnv(1, 2, seed=0, max_rounds=1), load_policy("random")
+    seen, dones = env.reset(), [False]
+    while not dones[0]:
+        seen, _, dones, infos = env.step(bot.act(seen, env.action_masks(), rng))
+    assert infos[0]["TimeLimit.truncated"] is True
+
+
+def test_returned_arrays_never_change(rng):
+    env = ClansVecEnv(8, seed=0)
+    kept = env.reset(), env.action_masks()
+    copies = [array.copy() for array in kept]
+    env.step(load_policy("random").act(*kept, rng))
+    assert all(map(np.array_equal, kept, copies))
+
+
+def test_bad_input_changes_nothing():
+    env = ClansVecEnv(4, seed=0, illegal_action="raise")
+    with pytest.raises(RuntimeError, match="reset"):
+        env.step(np.zeros(4, int))
+    env.reset()
+    masks = env.action_masks()
+    for actions in (np.full(4, 207), np.zeros(3, int), np.zeros(4)):
+        with pytest.raises(IllegalActionError):
+            env.step(actions)
+    assert np.array_equal(env.step(masks.argmax(axis=1))[0], _first_step(masks))
+
+
+def _first_step(masks):
+    env = ClansVecEnv(4, seed=0)
+    env.reset()
+    return env.step(masks.argmax(axis=1))[0]
+
+
+def test_the_models_seed_decides_the_training():
+    first, second = (trained(ClansPolicy, width=8).policy.network.to_policy() for _ in range(2))
+    assert first.digest == second.digest
+
+
+@pytest.mark.parametrize(
+    ("policy", "kwargs"),
+    [
+        (ClansPolicy, {"width": 16}),
+        ("MlpPolicy", {}),
+        ("MlpPolicy", {"activation_fn": torch.nn.ReLU, "net_arch": {"pi": [8], "vf": []}}),
+    ],
+)
+def test_exported_weights_match_torch(tmp_path, policy, kwargs):
+    model = trained(policy, **kwargs)
+    export_weights(model, tmp_path / "agent.npz")
+    model.save(tmp_path / "agent.zip")
+    seen, masks = turns(3)
+    probabilities, values = torch_outputs(model, seen, masks)
+    for loaded in (load_policy(tmp_path / "agent.npz"), load_zip(tmp_path / "agent.zip")):
+        np.testing.assert_allclose(loaded.probabilities(seen, masks), probabilities, atol=1e-5)
+        np.testing.assert_allclose(loaded.values(seen), values, atol=1e-4)
+    with pytest.raises(ValueError, match="SB3 zip"):
+        load_policy(tmp_path / "agent.zip")
+
+
+def test_the_champions_inference_matches_torch(players):
+    seen, masks = turns(players)
+    champion = load_policy("champion")
+    with torch.no_grad():
+        log_probs, values = SlotNetwork.from_policy(champion)(seen, masks)
+    np.testing.assert_allclose(champion.probabilities(seen, masks), log_probs.exp(), atol=1e-4)
+    np.testing.assert_allclose(champion.values(seen), values, atol=1e-4)
+
+
+def test_the_policys_fast_paths_agree_with_its_distribution():
+    policy = trained(ClansPolicy, width=8).policy
+    seen, masks = map(torch.from_numpy, turns(4))
+    actions, _, log_probs = policy(seen, action_masks=masks)
+    distribution = policy.get_distribution(seen, masks)
+    _, again, entropy = policy.evaluate_actions(seen, actions, masks)
+    assert masks.gather(1, actions[:, None]).all()
+    torch.testing.assert_close(log_probs, distribution.log_prob(actions))
+    torch.testing.assert_close(again, log_probs)
+    torch.testing.assert_close(entropy, distribution.entropy())
+
+
+def test_other_networks_load_from_a_zip_but_do_not_export(tmp_path, rng):
+    model = trained("MlpPolicy", activation_fn=torch.nn.ELU)
+    with pytest.raises(ValueError, match="load_zip"):
+        export_weights(model, tmp_path / "agent.npz")
+    model.save(tmp_path / "agent.zip")
+    seen, masks = turns(3)
+    actions = load_zip(tmp_path / "agent.zip").act(seen, masks, rng)
+    assert masks[np.arange(len(masks)), actions].all()
+
+
+def test_normalised_observations_are_refused_rather_than_misread(tmp_path):
+    model = trained("MlpPolicy", VecNormalize(ClansVecEnv(4)))
+    with pytest.raises(ValueError, match="norm_obs=False"):
+        export_weights(model, tmp_path / "agent.npz")
+    with pytest.raises(ValueError, match="norm_obs=False"):
+        trained(ClansPolicy, VecNormalize(ClansVecEnv(4)))
+
+
+def test_the_stock_policy_trains_on_the_plain_environment_and_in_subprocesses():
+    make = partial(gymnasium.make, "clans_env:Clans-v0", illegal_action="raise")
+    assert trained("MlpPolicy", make()).num_timesteps == 64
+    env = SubprocVecEnv([make, make])
+    try:
+        assert trained("MlpPolicy", env).num_timesteps == 64
+    finally:
+        env.close()
+
+
+def test_a_missing_extra_gives_the_install_command():
+    code = "import sys; sys.modules['sb3_contrib'] = None; import clans_env.integrations.sb3"
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert 'pip install ".[train]"' in run.stderr

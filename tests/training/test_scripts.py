@@ -1,0 +1,166 @@
+"""The training scripts, at toy sizes."""
+
+import json
+import shutil
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from clans_env import BatchStep, load_policy
+from training import allseats, exploit, quickstart, selfplay
+from training.run import Run
+from training.script import run_script
+
+DATA = Path(__file__).parents[1] / "data"
+TOY = {"width": 8, "depth": 1, "games": 8, "horizon": 16, "evaluation_games": 12, "bfloat16": "off"}
+ALLSEATS = allseats.Settings(
+    **TOY, steps=1024, players=(2, 5), minibatches=2, checkpoints=2, evaluate_against=("counter",)
+)
+SELFPLAY = selfplay.Settings(
+    **TOY,
+    steps=512,
+    batch_size=64,
+    checkpoints=4,
+    exploiter_steps=128,
+    pool_size=2,
+    evaluate_against=("counter",),
+)
+TRAINERS = pytest.mark.parametrize(
+    ("script", "settings"),
+    [(allseats, ALLSEATS), (selfplay, SELFPLAY)],
+    ids=["allseats", "selfplay"],
+)
+
+
+def checkpoint(folder):
+    with np.load(folder / "checkpoint.npz") as archive:
+        arrays = dict(archive)
+    return json.loads(arrays.pop("header").tobytes()), arrays
+
+
+def test_the_quickstart_learns_and_reports(tmp_path, capsys):
+    out = tmp_path / "agent.npz"
+    quickstart.main(quickstart.Settings(steps=200_000, out=out, evaluation_games=900))
+    lines = capsys.readouterr().out.splitlines()
+    assert "against counter" in lines[-1]
+    assert "equal share 0.333" in lines[-1]
+    assert float(lines[-1].split("[")[1].split(",")[0]) > 1 / 3  # the interval's low end
+    assert load_policy(out).digest
+
+
+def test_each_seat_is_credited_along_its_own_moves():
+    # Seats 0, 1, 0 move and seat 1 wins. Then seat 1 opens a game that is not finished.
+    player = np.array([[0], [1], [0], [1], [0]])
+    rewards = np.zeros((5, 1, 2), np.float32)
+    rewards[3, 0] = -1, 1
+    over = rewards.any(axis=2)
+    values = np.array([[0.1], [0.2], [0.5], [0.9]], np.float32)
+    steps = BatchStep(None, None, player, rewards, over, np.zeros_like(over))
+    advantages, judged = allseats.advantages_by_seat(steps, values, gae_lambda=0.5)
+    assert advantages[:, 0] == pytest.approx([0.4 + 0.5 * -1.5, 0.8, -1.5, 0])
+    assert judged[:, 0].tolist() == [True, True, True, False]
+
+
+@TRAINERS
+def test_a_killed_run_resumes_with_all_that_it_saved(script, settings, tmp_path, monkeypatch):
+    settings, save = replace(settings, out=tmp_path), Run.save
+
+    def die_after_half(run, *state):
+        save(run, *state)
+        if run.step >= settings.steps // 2:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Run, "save", die_after_half)
+        script.main(settings)
+    header, arrays = checkpoint(tmp_path)
+    assert header["step"] == settings.steps // 2
+    assert any(name.startswith("optimizer") for name in arrays)
+
+    restore, restored = Run.restore, []
+
+    def save_again(run, *state):
+        restore(run, *state)
+        save(run, *state)
+        restored.append(checkpoint(tmp_path))
+
+    monkeypatch.setattr(Run, "restore", save_again)
+    script.main(settings)
+    np.testing.assert_equal(restored, [(header, arrays)])
+    header, _ = checkpoint(tmp_path)
+    assert header["step"] == settings.steps
+    assert all(len(curve) == settings.checkpoints for curve in header["curves"].values())
+    assert (tmp_path / "curve.png").exists()
+    assert list(tmp_path.glob("events.out.tfevents*"))
+
+
+@TRAINERS
+def test_a_version_1_checkpoint_resumes(script, settings, tmp_path, capsys):
+    name = script.__name__.removeprefix("training.")
+    shutil.copy(DATA / f"checkpoint_v1_{name}.npz", tmp_path / "checkpoint.npz")
+    script.main(replace(settings, out=tmp_path))
+    assert f"from step {settings.steps // 2}" in capsys.readouterr().out
+    assert checkpoint(tmp_path)[0]["step"] == settings.steps
+
+
+@TRAINERS
+def test_the_seed_decides_a_run_on_a_custom_deck(script, settings, tmp_path):
+    digests = []
+    for name, seed in (("a", 1), ("b", 1), ("c", 2)):
+        out = tmp_path / name
+        script.main(
+            replace(settings, out=out, seed=seed, checkpoints=1, deck=DATA / "deck_v1.toml")
+        )
+        digests.append(load_policy(out / "weights.npz").digest)
+    assert digests[0] == digests[1] != digests[2]
+
+
+def test_the_league_keeps_its_newest_snapshots_and_exploiters(tmp_path):
+    selfplay.main(replace(SELFPLAY, out=tmp_path, players=2))
+    league = checkpoint(tmp_path)[0]["notes"]["league"]
+    assert sorted(league) == ["exploiter-256", "exploiter-384", "snapshot-384", "snapshot-512"]
+
+
+def test_another_runs_folder_is_refused_and_left_alone(tmp_path):
+    shutil.copy(DATA / "checkpoint_v1_allseats.npz", path := tmp_path / "checkpoint.npz")
+    before = path.read_bytes()
+    with pytest.raises(ValueError, match="width = 8, not 16"):
+        allseats.main(replace(ALLSEATS, out=tmp_path, width=16))
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [before]
+    path.write_bytes(before[:-100])
+    with pytest.raises(ValueError, match="damaged"):
+        allseats.main(replace(ALLSEATS, out=tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("target", "start"), [("counter", "scratch"), (DATA / "weights_v1_slots.npz", "own-weights")]
+)
+def test_the_exploiter_reports_its_start_budget_and_interval(target, start, tmp_path, capsys):
+    toy = {"steps": 256, "batch_size": 64, "final_games": 40, "players": 2}
+    result = exploit.main(exploit.Settings(**TOY, **toy, policy=str(target), out=tmp_path))
+    report = json.loads((tmp_path / "result.json").read_text())
+    assert (report["start"], report["steps"], report["games"]) == (start, 256, 40)
+    assert report["ci95"] == list(result.ci95)
+    assert "lower bound" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--steps", "0"], "--steps must be above 0"),
+        (["--seed", "-1"], "--seed must be from 0"),
+        (["--players", "6"], "from 2 to 5"),
+        (["--device", "abacus"], "cannot use --device"),
+        (["--deck", "missing.toml"], "missing.toml"),
+    ],
+)
+@pytest.mark.parametrize("script", [quickstart, selfplay, allseats])
+def test_bad_flags_stop_before_anything_is_written(script, flags, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["script", *flags])
+    with pytest.raises(SystemExit, match=message):
+        run_script(script.Settings, script.main, None)
+    assert not list(tmp_path.iterdir())
