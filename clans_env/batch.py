@@ -19,6 +19,8 @@ from clans_env.settings import DEFAULT_MAX_ROUNDS, MAX_SEED, Settings, check_see
 from clans_env.threads import MAX_THREADS, Crew
 
 _NO_ACTIONS = np.empty(0, np.int64)
+# At the peak. With copies, the caller still holds one step while the next is written.
+_BYTES_PER_GAME, _BYTES_WITH_COPIES = 900, 1500
 
 
 class BatchStep(NamedTuple):
@@ -51,12 +53,12 @@ class BatchEnv:
         max_rounds: int = DEFAULT_MAX_ROUNDS,
     ) -> None:
         self._settings = Settings.of(num_players, deck, max_rounds)
-        self._size = check_num_envs(num_envs)
+        self._size = check_num_envs(num_envs, _BYTES_WITH_COPIES if copy else _BYTES_PER_GAME)
         threads = min(whole_number("threads", threads, 1, MAX_THREADS), self._size)
         self._rng = np.random.default_rng(check_seed(seed))
         self._crew = Crew(threads)
         self._shares = [
-            slice(self._size * part // threads, self._size * (part + 1) // threads)
+            (self._size * part // threads, self._size * (part + 1) // threads)
             for part in range(threads)
         ]
         self._fresh = self._settings.new_state()
@@ -65,6 +67,9 @@ class BatchEnv:
         self._reused = None if copy else self._new_step()
         self._sample_seed: np.uint64 | None = None
         self._sampled = 0
+        # A caller who samples will sample again, so the next step draws ahead, on every thread.
+        self._samples_wanted = False
+        self._samples = _NO_ACTIONS
 
     @property
     def num_envs(self) -> int:
@@ -96,8 +101,10 @@ class BatchEnv:
     def sample_actions(self) -> Ints:
         """Return a uniform legal action for each game. This does not disturb the deals."""
         self._check_started("sample_actions")
-        actions = np.empty(self._size, np.int64)
-        batch_kernels.sample.run(self._choices, self._sample_seed, self._sampled, actions)
+        actions, self._samples, self._samples_wanted = self._samples, _NO_ACTIONS, True
+        if not len(actions):
+            actions = np.empty(self._size, np.int64)
+            batch_kernels.sample.run(self._choices, self._sample_seed, self._sampled, actions)
         self._sampled += self._size
         return actions
 
@@ -111,17 +118,16 @@ class BatchEnv:
 
     def _advance(self, actions: Ints) -> BatchStep:
         step = self._reused or self._new_step()
+        samples = np.empty(self._size, np.int64) if self._samples_wanted else _NO_ACTIONS
+        self._samples, self._samples_wanted = _NO_ACTIONS, False
+        games = (self._states, self._fresh, self._choices, actions)
+        arguments = (*games, self._sample_seed, self._sampled, samples, *step)
         run: Any = batch_kernels.step.run
         if len(self._shares) == 1:
-            run(self._states, self._fresh, self._choices, actions, *step)
+            run(0, self._size, *arguments)
         else:
-            arrays = (self._choices, actions, *step)
-            self._crew.run(
-                [
-                    partial(run, self._states[share], self._fresh, *(a[share] for a in arrays))
-                    for share in self._shares
-                ]
-            )
+            self._crew.run([partial(run, *share, *arguments) for share in self._shares])
+        self._samples = samples
         return step
 
     def _new_step(self) -> BatchStep:

@@ -20,6 +20,9 @@ from clans_env.engine.state import OVER
 from clans_env.refusals import refusal
 from clans_env.settings import Settings
 
+# At the peak of a step, with the observations that policies and the caller hold.
+_BYTES_PER_GAME = 4000
+
 
 class Turns(NamedTuple):
     """The games in which one holder is to move, and what it sees in each."""
@@ -38,7 +41,7 @@ class Tables:
 
     def __init__(self, settings: Settings, size: int) -> None:
         self.settings = settings
-        self.size = check_num_envs(size)
+        self.size = check_num_envs(size, _BYTES_PER_GAME)
         self.holders = np.zeros((self.size, settings.num_players), np.int8)
         self._fresh = settings.new_state()
         self.states = np.repeat(self._fresh, self.size)

@@ -8,15 +8,21 @@ from clans_env.engine.actions import (
     GUESS,
     GUESS_BIT,
     MASK,
+    NUM_ACTIONS,
     OPPONENTS,
     nth_bit,
     pick_action,
     read_mask,
 )
 from clans_env.engine.compiler import ByteRows, Floats, Ints, Kernel, compiled
-from clans_env.engine.intrinsics import as_record, count_bits
+from clans_env.engine.intrinsics import as_record, count_bits, matcher
 from clans_env.engine.observation import IS_ONE, OBSERVATION, Observation
 from clans_env.engine.state import ROWS, VALUES
+
+_STRETCH = NUM_ACTIONS // 8  # of a mask: few enough actions for `nth_bit`
+_find_legal = matcher(_STRETCH, [1])
+_SLOT_SIZE = IS_ONE + VALUES
+_find_flags = matcher(ROWS * _SLOT_SIZE, [1])
 
 
 class RandomPolicy:
@@ -47,13 +53,15 @@ class CounterPolicy:
 def _play_randomly(masks: ByteRows, luck: Floats, actions: Ints) -> None:
     for turn in range(len(masks)):
         mask, legal = masks[turn], 0
-        for action in range(len(mask)):
-            legal += mask[action]
-        wanted, passed, picked = int(luck[turn] * legal), 0, 0
-        for action in range(len(mask)):
-            passed += mask[action]
-            picked += passed <= wanted
-        actions[turn] = picked if legal else 0
+        for start in range(0, NUM_ACTIONS, _STRETCH):
+            legal += count_bits(_find_legal(mask[start:]))
+        wanted, picked = int(luck[turn] * legal), 0
+        for start in range(0, NUM_ACTIONS, _STRETCH):
+            actions_here = _find_legal(mask[start:])
+            if 0 <= wanted < count_bits(actions_here):
+                picked = start + nth_bit(actions_here, wanted)
+            wanted -= count_bits(actions_here)
+        actions[turn] = picked
 
 
 @Kernel
@@ -83,8 +91,7 @@ def counter_move(seen: Observation, choices: int, noise: int) -> int:
 @compiled
 def shown_values(seen: Observation, offset: int) -> int:
     """Return a bit for each of a clan's values that the observer knows, from bit 0 for a 1."""
-    values = 0
+    flags, values = _find_flags(seen.slots[offset]), 0
     for row in range(ROWS):
-        for value in range(VALUES):
-            values |= seen.slots[offset, row, IS_ONE + value] << value
-    return values
+        values |= flags >> (_SLOT_SIZE * row + IS_ONE)
+    return values & (1 << VALUES) - 1

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from clans_env.engine.compiler import compiled
-from clans_env.engine.intrinsics import copy, count_bits
+from clans_env.engine.intrinsics import count_bits, spreader
 from clans_env.engine.state import MAX_CLANS, ROWS, VALUES
 
 PLACEMENTS = np.array(list(permutations(range(1, VALUES + 1), ROWS)), dtype=np.uint8)
@@ -43,10 +43,7 @@ MASK = np.dtype(
 )
 Mask: TypeAlias = Any  # one MASK record
 
-# Ready-made stretches of a mask, indexed by their bits.
-ROW_FLAGS = (np.arange(ALL_ROWS + 1)[:, None] >> np.arange(ROWS) & 1).astype(np.int8)
-_GUESS_FLAGS = np.repeat(ROW_FLAGS, VALUES, axis=1)
-_PLACEMENT_FLAGS = np.repeat(np.array([[0], [1]], dtype=np.int8), NUM_PLACEMENTS, axis=1)
+_spread_groups = spreader(_GROUP_OF.tolist())
 
 
 @compiled
@@ -57,12 +54,7 @@ def allows(choices: int, action: int) -> bool:
 
 @compiled
 def write_mask(choices: int, mask: Mask) -> None:
-    copy(mask.extras, ROW_FLAGS[choices & ALL_ROWS])
-    copy(mask.placements, _PLACEMENT_FLAGS[choices >> PLACE_BIT & 1])
-    for opponent in range(OPPONENTS):
-        rows = choices >> (GUESS_BIT + ROWS * opponent) & ALL_ROWS
-        copy(mask.guesses[opponent], _GUESS_FLAGS[rows])
-    copy(mask.reveals, ROW_FLAGS[choices >> REVEAL_BIT & ALL_ROWS])
+    _spread_groups(mask, choices)
 
 
 @compiled

@@ -3,39 +3,50 @@
 import numpy as np
 
 from clans_env.engine import rules
-from clans_env.engine.actions import MASK, allows, pick_action, write_mask
+from clans_env.engine.actions import GUESS, MASK, PLACE, allows, pick_action, write_mask
 from clans_env.engine.chance import next_deal, noise, settle
-from clans_env.engine.compiler import ByteRows, Flags, FloatRows, Ints, Kernel, Seed
-from clans_env.engine.intrinsics import as_record, clear
+from clans_env.engine.compiler import ByteRows, Flags, FloatRows, Ints, Kernel, Seed, compiled
+from clans_env.engine.intrinsics import as_record, clear, copy, lowest_bit
 from clans_env.engine.observation import OBSERVATION, OWN_SIGHT, observe
 from clans_env.engine.rewards import REWARDS
 from clans_env.engine.state import BY_TRUNCATION, OVER, States
 
 _REWARDS = REWARDS.astype(np.float32)
 
+# Games that are stepped together: few enough to stay in the cache, and to have a bit each.
+_BLOCK = 62
+
 
 @Kernel
 def sample(choices: Ints, seed: Seed, start: int, actions: Ints) -> None:
     """Pick a uniform action from each set of choices, with the seed's noise from `start` on."""
-    for game in range(len(choices)):
-        actions[game] = pick_action(choices[game], noise(seed, start + game))
+    _sample(choices, seed, start, actions)
 
 
 @Kernel
 def first_illegal(choices: Ints, actions: Ints) -> int:
     """Return the index of the first action that its choices do not allow, or -1."""
-    for game in range(len(choices)):
-        if not allows(choices[game], actions[game]):
-            return game
+    legal = 0
+    for game in range(len(choices)):  # with no early exit, this runs on vectors
+        legal += allows(choices[game], actions[game])
+    if legal < len(choices):
+        for game in range(len(choices)):
+            if not allows(choices[game], actions[game]):
+                return game
     return -1
 
 
 @Kernel
 def step(
+    begin: int,
+    end: int,
     states: States,
     fresh: States,
     choices: Ints,
     actions: Ints,
+    seed: Seed,
+    start: int,
+    samples: Ints,
     observations: ByteRows,
     masks: ByteRows,
     players: Ints,
@@ -43,26 +54,59 @@ def step(
     terminated: Flags,
     truncated: Flags,
 ) -> None:
-    """Play, pay, restart and observe in one pass. With no actions, only deal and observe."""
-    clear(rewards)
-    clear(terminated)
-    clear(truncated)
-    for game in range(len(states)):
-        state = states[game]
+    """Play, pay, restart and observe games `begin` to `end`, in one pass over memory.
+
+    With no `actions`, only deal and observe. If `samples` has room, fill it as `sample` would.
+    """
+    clear(rewards[begin:end])
+    clear(terminated[begin:end])
+    clear(truncated[begin:end])
+    for first in range(begin, end, _BLOCK):
+        block = states[first : min(first + _BLOCK, end)]
+        unsettled = (1 << len(block)) - 1
         if len(actions):
-            rules.play(state, actions[game])
-        while state.phase >= OVER:
-            if state.phase == OVER:
-                truncated[game] = state.ending == BY_TRUNCATION
-                terminated[game] = state.ending != BY_TRUNCATION
-                for seat in range(state.num_players):
-                    rewards[game, seat] = _REWARDS[state.num_players, state.winners, seat]
-                seed = next_deal(state.seed)
-                states[game] = fresh[0]
-                state.seed = seed
-            settle(state)
-        legal = rules.legal_choices(state)
-        choices[game] = legal
-        players[game] = state.to_move
-        write_mask(legal, as_record(masks[game], MASK))
-        observe(state, state.to_move, OWN_SIGHT, as_record(observations[game], OBSERVATION))
+            unsettled = _play(block, actions[first : first + _BLOCK])
+        while unsettled:
+            game = first + lowest_bit(unsettled)
+            unsettled &= unsettled - 1
+            state = states[game]
+            while state.phase >= OVER:
+                if state.phase == OVER:
+                    truncated[game] = state.ending == BY_TRUNCATION
+                    terminated[game] = state.ending != BY_TRUNCATION
+                    copy(rewards[game], _REWARDS[state.num_players, state.winners])
+                    deal = next_deal(state.seed)
+                    states[game] = fresh[0]
+                    state.seed = deal
+                settle(state)
+        for place in range(len(block)):
+            game, state = np.uint64(first + place), block[place]  # unsigned: no test for -1
+            seat, legal = state.to_move, rules.legal_choices(state)
+            observe(state, seat, OWN_SIGHT, as_record(observations[game], OBSERVATION))
+            write_mask(legal, as_record(masks[game], MASK))
+            choices[game], players[game] = legal, seat
+    _sample(choices[begin:end], seed, start + begin, samples[begin:end])
+
+
+@compiled
+def _sample(choices: Ints, seed: Seed, start: int, actions: Ints) -> None:
+    for game in range(len(actions)):
+        actions[game] = pick_action(choices[game], noise(seed, start + game))
+
+
+@compiled
+def _play(block: States, actions: Ints) -> int:
+    """Play an action in each game. Return a bit for each that now waits for no player."""
+    extras = guesses = unsettled = 0
+    for game in range(len(block)):
+        extras |= (actions[game] < PLACE) << game
+        guesses |= (actions[game] >= GUESS) << game
+    placements = (1 << len(block)) - 1 ^ extras ^ guesses
+    # Phase by phase, so that the processor can predict the branches in the rules.
+    for games in (extras, placements, guesses):
+        while games:
+            game = lowest_bit(games)
+            games &= games - 1
+            rules.play(block[game], actions[game])
+            unsettled |= (block[game].phase >= OVER) << game
+    return unsettled

@@ -1,9 +1,9 @@
 """How functions become machine code: on first use, with one signature each, and cached safely."""
 
-import hashlib
 import inspect
 from collections.abc import Callable
-from functools import cache, cached_property
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Generic, ParamSpec, TypeAlias, TypeVar, cast, get_args
 
@@ -11,6 +11,8 @@ import numba
 import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import NDArray
+
+from clans_env.engine.cache import checked_files, fingerprint
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -40,27 +42,34 @@ class Kernel(Generic[P, R]):
 
     def __init__(self, function: Callable[P, R]) -> None:
         self._function = function
+        self._source = Path(inspect.getfile(function))
+        # Numba's cache sees only the kernel's own file, so the name carries the other sources.
+        # They are read now, because an upgrade may replace them before the first call.
+        self._version = fingerprint(self._source.parent)
+        function.__qualname__ = f"{function.__name__}_{self._version}"
 
     @cached_property
     def run(self) -> Callable[P, R]:
         function = self._function
         hints = [each.annotation for each in inspect.signature(function).parameters.values()]
         signature = tuple(_SCALARS.get(hint) or get_args(hint)[1] for hint in hints)
-        # Numba's cache sees only the kernel's own file, so the name carries the other sources.
-        folder = Path(inspect.getfile(function)).parent
-        function.__qualname__ = f"{function.__name__}_{_fingerprint(folder)}"
         options = {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS}
-        try:
-            dispatcher = numba.njit(signature, cache=True, **options)(function)
-        except (RuntimeError, OSError):  # no cache folder can be written
+        dispatcher = numba.njit(**options)(function)
+        with suppress(RuntimeError, OSError):  # no cache folder can be written
+            dispatcher = numba.njit(cache=True, **options)(function)
+            name = f"{self._source.stem}.{function.__name__}"
+            with checked_files(Path(dispatcher.stats.cache_path), name, self._version):
+                dispatcher.compile(signature)
+        if not dispatcher.signatures:
             dispatcher = numba.njit(signature, **options)(function)
+        dispatcher.disable_compile()
         return cast(Callable[P, R], dispatcher)
 
+    @cached_property
+    def run_unchecked(self) -> Callable[P, R]:
+        """`run`, without the look at each array's type that takes half of a short call's time.
 
-@cache
-def _fingerprint(folder: Path) -> str:
-    """Hash all that a kernel may call: the engine, and the modules beside it."""
-    digest = hashlib.sha256()
-    for path in sorted({*Path(__file__).parent.glob("*.py"), *folder.glob("*.py")}):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:12]
+        A wrong array corrupts memory, so this is only for arrays that this package made.
+        """
+        dispatcher: Any = self.run
+        return cast(Callable[P, R], dispatcher.get_overload(dispatcher.signatures[0]))

@@ -1,10 +1,12 @@
 """Entry points for one game, held in an array of one state."""
 
+import numpy as np
+
 from clans_env.engine import chance, observation, rules
 from clans_env.engine.actions import MASK, allows, write_mask
-from clans_env.engine.compiler import Bytes, Kernel, Seed
+from clans_env.engine.compiler import ByteRows, Bytes, Kernel, Seed
 from clans_env.engine.intrinsics import as_record
-from clans_env.engine.observation import OBSERVATION
+from clans_env.engine.observation import OBSERVATION, OBSERVATION_HIGH, OBSERVATION_SIZE
 from clans_env.engine.state import States
 
 REFUSED = -1
@@ -36,6 +38,17 @@ def observe(states: States, seat: int, sight: int, seen: Bytes, mask: Bytes) -> 
     state = states[0]
     observation.observe(state, seat, sight, as_record(seen, OBSERVATION))
     write_mask(rules.legal_choices(state) if seat == state.to_move else 0, as_record(mask, MASK))
+
+
+@Kernel
+def in_space(observations: ByteRows) -> bool:
+    """Say whether every row, of an observation's size, lies within the bounds."""
+    outside = False
+    for turn in range(len(observations)):
+        seen = observations[turn]
+        for place in range(OBSERVATION_SIZE):  # read as unsigned, a negative number is too high
+            outside |= np.uint8(seen[place]) > np.uint8(OBSERVATION_HIGH[place])
+    return not outside
 
 
 @Kernel

@@ -3,16 +3,15 @@
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from clans_env.engine.actions import ROW_FLAGS
 from clans_env.engine.compiler import compiled
-from clans_env.engine.intrinsics import copy
+from clans_env.engine.intrinsics import copier, copy, matcher, spreader
 from clans_env.engine.rules import BACKPACKS_TO_WIN
 from clans_env.engine.state import (
     CLAN_AT,
     EXTRA,
     FACE_DOWN,
+    FACE_UP,
     MAX_CARDS,
     MAX_CLANS,
     MAX_PAWS,
@@ -72,52 +71,53 @@ Observation: TypeAlias = Any  # one OBSERVATION record
 # Sight is the number of clans, from the observer on, whose face-down values are shown.
 PUBLIC_SIGHT, OWN_SIGHT, FULL_SIGHT = 0, 1, MAX_CLANS
 
+# Each takes a clan's four explorers, and returns a bit for each flag of their four slots.
+_NEVER = -1
+_status_flags = matcher(ROWS, [FACE_DOWN, FACE_UP, TAKEN_BACK] + [_NEVER] * VALUES)
+_value_flags = matcher(ROWS, [_NEVER] * IS_ONE + list(range(1, VALUES + 1)))
+_secret_flags = matcher(ROWS, [_NEVER] * IS_ONE + [FACE_DOWN] * VALUES)
+_write_slots = spreader(range(ROWS * (IS_ONE + VALUES)))
 
-def _slot_flags() -> NDArray[np.int8]:
-    """Tabulate a slot's flags by [in sight, status, value]."""
-    flags = np.zeros((2, TAKEN_BACK + 1, 8, IS_ONE + VALUES), np.int8)  # 8 keeps indexing to shifts
-    for status in range(FACE_DOWN, TAKEN_BACK + 1):
-        flags[:, status, :, IS_FACE_DOWN + status - FACE_DOWN] = 1
-        flags[:, status, 1 : VALUES + 1, IS_ONE:] = np.eye(VALUES)
-    flags[0, FACE_DOWN, :, IS_ONE:] = 0
-    return flags
-
-
-_SLOT_FLAGS = _slot_flags()
-_ONE_HOT = np.eye(MAX_TYPES + 1, MAX_TYPES, dtype=np.int8)  # the last is all zeros
-_NONE = MAX_TYPES
-_OFFSET_OF = np.argsort(CLAN_AT, axis=2).astype(np.uint8)
-_DIGIT_PAIRS = np.array([divmod(number, 10) for number in range(100)], dtype=np.int8)
+# Neighbouring fields, written together because wide stores are as quick as narrow ones.
+_PILES = ("rows", "discards", "undrawn", "paws")
+_EXTRA_FLAGS = ("extra", "got_extra")
+_TURN_FLAGS = ("first_player", "to_move", "phase", "num_players")
 
 
-@compiled
-def write_digits(digits: Any, number: int) -> None:
-    copy(digits[:2], _DIGIT_PAIRS[number // 100])
-    copy(digits[2:], _DIGIT_PAIRS[number % 100])
+def _size(names: tuple[str, ...]) -> int:
+    return sum(OBSERVATION[name].itemsize for name in names)
+
+
+_copy_piles = copier(_size(_PILES))
+_write_extra_flags = spreader(range(_size(_EXTRA_FLAGS)))
+_write_turn_flags = spreader(range(_size(_TURN_FLAGS)))
+_TO_MOVE, _PHASE, _PLAYERS = (_size(_TURN_FLAGS[:count]) for count in (1, 2, 3))
+
+_OFFSET_BIT = (1 << np.argsort(CLAN_AT, axis=2)).astype(np.uint8)
+_DIGITS_OF = (np.arange(MAX_ROUNDS + 1)[:, None] // 10 ** np.arange(DIGITS)[::-1] % 10).astype("i1")
 
 
 @compiled
 def observe(state: State, seat: int, sight: int, seen: Observation) -> None:
     """Fill every byte of `seen`."""
-    players, phase = state.num_players, state.phase
+    players, phase = np.int64(state.num_players), np.int64(state.phase)
     for offset in range(MAX_CLANS):
         clan = CLAN_AT[players, seat, offset]
-        flags = _SLOT_FLAGS[int(offset < sight)]
-        for row in range(ROWS):
-            copy(seen.slots[offset, row], flags[state.status[clan, row], state.cards[clan, row]])
+        status, values = state.status[clan], _value_flags(state.cards[clan])
+        if offset >= sight:
+            values &= ~_secret_flags(status)
+        _write_slots(seen.slots[offset], _status_flags(status) | values)
         copy(seen.collections[offset], state.collections[clan])
         seen.backpacks[offset] = state.backpacks[clan]
-    copy(seen.rows, state.rows)
-    copy(seen.discards, state.discards)
-    copy(seen.undrawn, state.undrawn)
-    copy(seen.paws, state.paws)
-    copy(seen.extra, _ONE_HOT[state.extra if phase == EXTRA else _NONE])
-    copy(seen.got_extra, ROW_FLAGS[state.got_extra])
-    copy(seen.first_player, _ONE_HOT[_OFFSET_OF[players, seat, state.first_player]])
-    to_move = _OFFSET_OF[players, seat, state.to_move]
-    copy(seen.to_move, _ONE_HOT[to_move if phase < OVER else _NONE])
-    copy(seen.phase, _ONE_HOT[phase if phase <= OVER else _NONE])
-    copy(seen.num_players, _ONE_HOT[players - MIN_PLAYERS])
-    write_digits(seen.round, state.round)
-    write_digits(seen.max_rounds, state.max_rounds)
+    _copy_piles(seen.rows, state.rows)
+    _write_extra_flags(seen.extra, (phase == EXTRA) << state.extra | state.got_extra << MAX_TYPES)
+    _write_turn_flags(
+        seen.first_player,
+        _OFFSET_BIT[players, seat, state.first_player]
+        | _OFFSET_BIT[players, seat, state.to_move] * (phase < OVER) << _TO_MOVE
+        | (phase <= OVER) << (_PHASE + phase)
+        | 1 << (_PLAYERS + players - MIN_PLAYERS),
+    )
+    copy(seen.round, _DIGITS_OF[state.round])
+    copy(seen.max_rounds, _DIGITS_OF[state.max_rounds])
     seen.cards_left = state.cards_left

@@ -17,7 +17,7 @@ from clans_env.engine.actions import (
     REVEAL_BIT,
 )
 from clans_env.engine.compiler import compiled
-from clans_env.engine.intrinsics import clear, copy, count_bits
+from clans_env.engine.intrinsics import adder, clear, copy, count_bits, matcher
 from clans_env.engine.state import (
     BY_BACKPACKS,
     BY_COLLECTION,
@@ -49,23 +49,24 @@ SET_TO_WIN = 3
 EXTRAS = np.array([0, 0, 1, 1, 2, 3])
 BACKPACKS_TO_WIN = np.array([0, 0, 9, 8, 8, 8])
 
+# Each looks at a whole field at once, and returns a bit for each entry that it finds.
+_find_face_down = matcher(MAX_CLANS * ROWS, [FACE_DOWN])
+_find_sets = matcher(MAX_CLANS * MAX_TYPES, [SET_TO_WIN], ">=")
+_add_pile = adder(MAX_TYPES)
+
 
 @compiled
 def legal_choices(state: State) -> int:
     """Return what the player to move may do, as a set of action groups."""
-    if state.phase == GUESSING:
-        targets = 0
-        for offset in range(1, MAX_CLANS):  # (A9) the virtual clan is among them
-            clan = CLAN_AT[state.num_players, state.to_move, offset]
-            targets |= face_down_rows(state, clan) << ROWS * (offset - 1)
-        if targets:
-            return targets << GUESS_BIT
-        return face_down_rows(state, state.to_move) << REVEAL_BIT  # (A5)
-    if state.phase == PLACEMENT:
-        return 1 << PLACE_BIT
-    if state.phase == EXTRA:
-        return int(ALL_ROWS ^ state.got_extra)
-    return 0
+    cards = face_down_cards(state, state.to_move)
+    own, targets = cards & ALL_ROWS, cards >> ROWS  # (A9) the virtual clan is among the targets
+    guessing = targets << GUESS_BIT if targets else own << REVEAL_BIT  # (A5)
+    # Products, because in a batch the processor cannot predict a branch on the phase.
+    return int(
+        (state.phase == EXTRA) * (ALL_ROWS ^ np.int64(state.got_extra))
+        | (state.phase == PLACEMENT) << PLACE_BIT
+        | (state.phase == GUESSING) * guessing
+    )
 
 
 @compiled
@@ -170,10 +171,16 @@ def left_of(state: State, seat: int) -> int:
 @compiled
 def face_down_rows(state: State, clan: int) -> int:
     """Return a bit for each row in which `clan` has a face-down card."""
-    rows = 0
-    for row in range(ROWS):
-        rows |= (state.status[clan, row] == FACE_DOWN) << row
-    return rows
+    return _find_face_down(state.status) >> ROWS * clan & ALL_ROWS
+
+
+@compiled
+def face_down_cards(state: State, seat: int) -> int:
+    """Return a bit for each face-down card, by row, from `seat`'s own clan leftwards."""
+    cards = _find_face_down(state.status)
+    width = ROWS * state.num_players
+    seated = (1 << width) - 1  # the virtual clan stays last
+    return (cards & seated | cards << width) >> ROWS * seat & seated | cards & ~seated
 
 
 @compiled
@@ -189,10 +196,7 @@ def end_guessing_turn(state: State) -> None:
         finish(state, BY_BACKPACKS, 1 << state.to_move)
         return
     state.to_move = left_of(state, state.to_move)
-    face_down = 0
-    for clan in range(MAX_CLANS):
-        face_down |= face_down_rows(state, clan)
-    if not face_down:
+    if not _find_face_down(state.status):
         state.phase = RESOLUTION
 
 
@@ -221,8 +225,7 @@ def resolve_row(state: State, row: int) -> None:
     state.taken_by[row] = winner
     if winner != NOBODY:
         pile = state.collections[winner] if winner < state.num_players else state.discards[:]
-        for treasure in range(MAX_TYPES):
-            pile[treasure] += state.rows[row, treasure]
+        _add_pile(pile, state.rows[row])
         clear(state.rows[row])
 
 
@@ -254,6 +257,8 @@ def collection_rank(state: State, seat: int) -> int:
 @compiled
 def collection_winners(state: State) -> int:
     """Return a bit for each seat that holds the best winning collection."""
+    if not _find_sets(state.collections):
+        return 0
     winners, best = 0, 1
     for seat in range(state.num_players):
         rank = collection_rank(state, seat)

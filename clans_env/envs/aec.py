@@ -53,6 +53,7 @@ class ClansAECEnv(AECEnv):  # type: ignore[misc]
         self.state_space = spaces.state_space()
         self.agents: list[str] = []
         self._game: Game | None = None
+        self._seat: int | None = None  # to move
         self._steps = 0  # lets agent_iter notice a loop that would never end
         self._rng, self._fallback_rng = np.random.default_rng().spawn(2)
 
@@ -87,7 +88,7 @@ class ClansAECEnv(AECEnv):  # type: ignore[misc]
 
     def step(self, action: SupportsIndex | None) -> None:
         game = self._game or self.game
-        if game.is_over:
+        if self._seat is None:
             self._retire(action)
             return
         move: Any = action
@@ -138,7 +139,7 @@ class ClansAECEnv(AECEnv):  # type: ignore[misc]
     def _follow(self, game: Game) -> None:
         """Bring PettingZoo's bookkeeping up to date with the game."""
         self._steps += 1
-        seat = game.to_move
+        self._seat = seat = game.to_move
         if seat is not None:
             self.agent_selection = self.possible_agents[seat]
         else:
@@ -156,7 +157,13 @@ class ClansAECEnv(AECEnv):  # type: ignore[misc]
         if action is not None:
             raise IllegalActionError("The game is over, so the only action is None.")
         self._steps += 1
-        self._was_dead_step(None)
+        # The game ends for all at once, which spares us PettingZoo's slower `_was_dead_step`.
+        agent = self.agent_selection
+        self.agents.remove(agent)
+        del self.terminations[agent], self.truncations[agent], self.infos[agent]
+        del self._cumulative_rewards[agent]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self.agent_selection = (self.agents or self.possible_agents)[0]
 
     def _check_agent(self, agent: str) -> str:
         if agent not in self._seats:

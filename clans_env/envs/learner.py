@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from clans_env.actions import action_ids
-from clans_env.agents.policy import blame
+from clans_env.agents.in_place import play_in_place, plays_in_place
+from clans_env.agents.policy import Policy, blame
 from clans_env.agents.scripted import RandomPolicy
 from clans_env.engine.actions import NUM_ACTIONS
 from clans_env.engine.compiler import ByteRows, Flags, Ints
@@ -46,6 +47,7 @@ class LearnerTables:
         self._games = np.arange(self.size, dtype=np.int64)
         self._seats = np.zeros(self.size, np.int64)
         self._started = False
+        self._opponent_to_move = False  # between calls, only if one raised an error
 
     def reset(self, rng: np.random.Generator) -> None:
         # Two streams, so that opponents cannot read the deals.
@@ -66,6 +68,8 @@ class LearnerTables:
     def step(self, actions: ArrayLike) -> Outcome:
         """Play on to each learner's next turn. A finished game restarts, ignoring its action."""
         self._check_started()
+        if self._opponent_to_move:
+            raise RuntimeError("An opponent failed during its turn. Call reset() before step().")
         tables, over = self._tables, self._tables.over()
         games = np.flatnonzero(~over)
         ids = action_ids(actions, self.size)[games]
@@ -104,17 +108,24 @@ class LearnerTables:
         holders[games[:, None], others] = self._opponents.draw(len(games), self._deal_rng)
 
     def _move_opponents(self) -> None:
-        moved = True
+        self._opponent_to_move = moved = True
         while moved:
             moved = False
             for holder, policy in enumerate(self._opponents.policies):
-                if turns := self._tables.turns(holder):
-                    actions = policy.act(turns.observations, turns.masks, self._play_rng)
-                    try:
-                        self._tables.play(turns.games, actions)
-                    except IllegalActionError as error:
-                        raise blame(policy, error) from None
-                    moved = True
+                moved |= self._move(policy, holder)
+        self._opponent_to_move = False
+
+    def _move(self, policy: Policy, holder: int) -> bool:
+        """Move wherever `holder` is to move. Return whether that was anywhere."""
+        if plays_in_place(policy):
+            return play_in_place(policy, self._tables, holder, self._play_rng)
+        if turns := self._tables.turns(holder):
+            actions = policy.act(turns.observations, turns.masks, self._play_rng)
+            try:
+                self._tables.play(turns.games, actions)
+            except IllegalActionError as error:
+                raise blame(policy, error) from None
+        return turns is not None
 
     def _recover(self, games: Ints, ids: Ints, error: IllegalActionError) -> None:
         for place in np.flatnonzero((ids < 0) | (ids >= NUM_ACTIONS))[:1]:

@@ -240,10 +240,7 @@ def test_an_opponents_bad_move_is_blamed_on_it(make_either, fault, rng):
         list(run(make_either(2, opponents=opponent), rng))
 
 
-UNGUARDED = pytest.mark.xfail(strict=True, reason="LearnerTables.step plays for the opponent")
-
-
-@pytest.mark.parametrize("vector", [False, pytest.param(True, marks=UNGUARDED)])
+@pytest.mark.parametrize("vector", [False, True])
 def test_after_an_opponent_fails_the_learner_cannot_move_in_its_place(vector):
     opponent = Faulty()
     env = make_vec(1, opponents=opponent) if vector else make(opponents=opponent)
