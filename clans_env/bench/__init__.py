@@ -1,0 +1,1 @@
+"""What `clans bench` measures. The command and its JSON are public, and these modules are not."""

@@ -1,0 +1,81 @@
+"""Our own paths, played as a user would: legal random moves, observations, masks and resets."""
+
+import random
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from clans_env import clans_v0
+from clans_env.agents.scripted import RandomPolicy
+from clans_env.batch import BatchEnv
+from clans_env.bench.race import Plan, Play
+
+
+def agent_loop(env: Any, seed: int) -> Play:
+    """Play any PettingZoo environment with masks. The steps of finished agents count as no move."""
+    uniform, flag = random.Random(seed).random, np.dtype(bool)
+    env.reset(seed=seed)
+
+    def play() -> int:
+        moves = 0
+        env.reset()
+        for _ in env.agent_iter():
+            observation, _, terminated, truncated, _ = env.last()
+            if terminated or truncated:
+                env.step(None)
+            else:
+                legal = observation["action_mask"].view(flag).nonzero()[0]
+                env.step(legal.item(int(uniform() * len(legal))))
+                moves += 1
+        return moves
+
+    return play
+
+
+def aec(plan: Plan) -> Play:
+    return agent_loop(clans_v0.env(num_players=plan.players, deck=plan.deck), plan.seed)
+
+
+def batch(plan: Plan, games: int, threads: int = 1) -> Play:
+    env = BatchEnv(games, plan.players, plan.seed, threads, copy=False, deck=plan.deck)
+    env.reset()
+
+    def play() -> int:
+        env.step(env.sample_actions())
+        return games
+
+    return play
+
+
+def copying(plan: Plan, games: int) -> Play:
+    """Play nothing, and only copy the arrays that one step of a batch returns."""
+    step = BatchEnv(games, plan.players, plan.seed, deck=plan.deck).reset()
+    pairs = [(np.empty_like(array), array) for array in step]
+
+    def play() -> int:
+        for target, source in pairs:
+            np.copyto(target, source)
+        return games
+
+    return play
+
+
+def vector(plan: Plan, games: int, mode: str) -> Play:
+    """Count the learners' moves. A step that restarts a game is no move."""
+    envs = gymnasium.make_vec(
+        "Clans-v0", games, mode, num_players=plan.players, opponents="counter", deck=plan.deck
+    )
+    policy, rng = RandomPolicy(), np.random.default_rng(plan.seed)
+    observations, infos = envs.reset(seed=plan.seed)
+    restarting = 0
+
+    def play() -> int:
+        nonlocal observations, infos, restarting
+        moves = games - restarting
+        actions = policy.act(observations, infos["action_mask"], rng)
+        observations, _, terminated, truncated, infos = envs.step(actions)
+        restarting = int(np.count_nonzero(terminated | truncated))
+        return moves
+
+    return play
