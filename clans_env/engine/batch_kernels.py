@@ -80,11 +80,11 @@ def step(
                     state.seed = deal
                 settle(state)
         for place in range(len(block)):
-            game, state = np.uint64(first + place), block[place]  # unsigned: no test for -1
+            row, state = np.uint64(first + place), block[place]  # unsigned: no test for -1
             seat, legal = state.to_move, rules.legal_choices(state)
-            observe(state, seat, OWN_SIGHT, as_record(observations[game], OBSERVATION))
-            write_mask(legal, as_record(masks[game], MASK))
-            choices[game], players[game] = legal, seat
+            observe(state, seat, OWN_SIGHT, as_record(observations[row], OBSERVATION))
+            write_mask(legal, as_record(masks[row], MASK))
+            choices[row], players[row] = legal, seat
     _sample(choices[begin:end], seed, start + begin, samples[begin:end])
 
 

@@ -47,7 +47,7 @@ def in_space(observations: ByteRows) -> bool:
     for turn in range(len(observations)):
         seen = observations[turn]
         for place in range(OBSERVATION_SIZE):  # read as unsigned, a negative number is too high
-            outside |= np.uint8(seen[place]) > np.uint8(OBSERVATION_HIGH[place])
+            outside |= bool(np.uint8(seen[place]) > np.uint8(OBSERVATION_HIGH[place]))
     return not outside
 
 

@@ -178,7 +178,7 @@ def face_down_rows(state: State, clan: int) -> int:
 def face_down_cards(state: State, seat: int) -> int:
     """Return a bit for each face-down card, by row, from `seat`'s own clan leftwards."""
     cards = _find_face_down(state.status)
-    width = ROWS * state.num_players
+    width = ROWS * int(state.num_players)
     seated = (1 << width) - 1  # the virtual clan stays last
     return (cards & seated | cards << width) >> ROWS * seat & seated | cards & ~seated
 
