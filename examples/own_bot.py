@@ -1,6 +1,6 @@
 """Write a bot, and measure it in the arena.
 
-From this folder, `clans arena own_bot:Greedy counter` does the same at every player count.
+From this folder, `clans arena own_bot:Greedy counter` measures it from the command line.
 """
 
 from typing import Any

@@ -5,7 +5,7 @@ import torch
 from tianshou.algorithm import DQN, MultiAgentOffPolicyAlgorithm
 from tianshou.algorithm.modelfree.dqn import DiscreteQLearningPolicy
 from tianshou.algorithm.optim import AdamOptimizerFactory
-from tianshou.data import Collector, VectorReplayBuffer
+from tianshou.data import Collector, ReplayBuffer
 from tianshou.env import DummyVectorEnv, PettingZooEnv
 from tianshou.utils.net.common import Net
 from tianshou.utils.torch_utils import policy_within_training_step
@@ -28,7 +28,7 @@ dqn = DQN(
     n_step_return_horizon=800,  # the most moves in 50 rounds of three players
 )
 table = MultiAgentOffPolicyAlgorithm(algorithms=[dqn] * 3, env=env)
-buffer = VectorReplayBuffer(total_size=10_000, buffer_num=1)
+buffer = ReplayBuffer(size=10_000)
 collector = Collector(table, DummyVectorEnv([lambda: env]), buffer, exploration_noise=True)
 collector.reset(gym_reset_kwargs={"seed": 0})
 
