@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from clans_env.agents.bots.search import SearchPolicy
 from clans_env.agents.loading import PolicySpec
 from clans_env.arena.entrants import enter, named_apart
 from clans_env.arena.match import Match
@@ -36,8 +37,6 @@ SUITES = {
 def suite_matches(policy: PolicySpec, version: str, allow_pickle: bool) -> list[Match]:
     if not isinstance(version, str) or version not in SUITES:
         raise ValueError(f"There is no suite {brief(version)}. Choose from: {', '.join(SUITES)}.")
-    from clans_env.agents.bots.search import SearchPolicy
-
     suite = SUITES[version]
     fields = [
         enter(SearchPolicy(rollouts=suite.rollouts) if name == "search" else name, name)
