@@ -55,7 +55,15 @@ class Settings(CommonSettings):
     evaluation_games: int = 1000
     evaluate_against: tuple[str, ...] = ("random", "counter", "tactician")
 
-    positive = ("steps", "games", "horizon", "minibatches", "checkpoints")
+    positive = ("steps", "games", "horizon", "minibatches", "checkpoints", "evaluation_games")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.players or self.horizon < 16 or self.minibatches > self.games:
+            raise ValueError(
+                "Every minibatch needs moves in it: name at least one player count, a --horizon "
+                "of 16 or more, and no more --minibatches than --games."
+            )
 
 
 class Moves(NamedTuple):

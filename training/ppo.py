@@ -1,7 +1,7 @@
 """MaskablePPO as the self-play and exploit scripts set it up."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from sb3_contrib import MaskablePPO
@@ -32,7 +32,14 @@ class PPOSettings(CommonSettings):
     guess_entropy: float = 0.02
     """The same for guesses and extras."""
 
-    positive = ("steps", "games", "horizon", "epochs", "batch_size", "checkpoints")
+    positive: ClassVar[tuple[str, ...]] = (
+        "steps",
+        "games",
+        "horizon",
+        "epochs",
+        "batch_size",
+        "checkpoints",
+    )
 
 
 class PhasedPolicy(ClansPolicy):
@@ -89,7 +96,7 @@ class Learner:
             self.network.load_state_dict(start.state_dict())
 
     def improve(self, done: float) -> dict[str, float]:
-        """Play and learn from one rollout, `done` of the way through a run. Return SB3's figures."""
+        """Learn from one rollout, `done` of the way through a run. Return SB3's figures."""
         self._left = 1 - done
         self.model.learn(self.stride, reset_num_timesteps=False, log_interval=2**62)
         return dict(self.model.logger.name_to_value)

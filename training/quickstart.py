@@ -1,5 +1,6 @@
 """Train an agent with MaskablePPO, save it, and measure it against two bots."""
 
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,10 +27,6 @@ class Settings(CommonSettings):
 
 def main(settings: Settings) -> None:
     deck = settings.load_deck()
-    if settings.out.is_dir():
-        raise ValueError(f"--out must name a file, but {settings.out} is a folder.")
-    settings.out.parent.mkdir(parents=True, exist_ok=True)  # fail now, not after training
-
     env = ClansVecEnv(512, settings.players, OpponentPool([*BOTS, "tactician"]), deck=deck)
     model = MaskablePPO(
         ClansPolicy,
@@ -45,6 +42,10 @@ def main(settings: Settings) -> None:
         seed=settings.seed,
         device=settings.torch_device(),
     )
+    if settings.out.is_dir():  # better to fail now than after training
+        raise ValueError(f"--out must name a file, but {settings.out} is a folder.")
+    settings.out.parent.mkdir(parents=True, exist_ok=True)
+    warnings.filterwarnings("ignore", "rich is experimental")
     model.learn(settings.steps, progress_bar=True)
     export_weights(model, settings.out)
 

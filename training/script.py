@@ -6,10 +6,11 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import ClassVar, Literal, TypeVar
 
+import numpy as np
 import torch
 import tyro
 
-from clans_env import Deck, load_deck
+from clans_env import Deck, load_deck, load_policy
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +34,13 @@ class CommonSettings:
                 raise ValueError(f"{flag} must be above 0, not {value}.")
             if isinstance(value, int | float) and not 0 <= value < 2**32:
                 raise ValueError(f"{flag} must be from 0 to {2**32 - 1}, not {value}.")
+        for players in np.ravel(getattr(self, "players", ())):
+            if not 2 <= players <= 5:
+                raise ValueError(f"--players must be from 2 to 5, not {players}.")
+        for name in ("evaluate_against", "bots"):  # a slip here should not surface an hour in
+            for spec in getattr(self, name, ()):
+                load_policy(spec)
+        self.torch_device()
 
     def load_deck(self) -> Deck | None:
         return None if self.deck is None else load_deck(self.deck)

@@ -151,7 +151,7 @@ def test_normalised_observations_are_refused_rather_than_misread(tmp_path):
     model = trained("MlpPolicy", VecNormalize(ClansVecEnv(4)))
     with pytest.raises(ValueError, match="norm_obs=False"):
         export_weights(model, tmp_path / "agent.npz")
-    with pytest.raises(ValueError, match="norm_obs=False"):
+    with pytest.raises(ValueError, match="no scaling or normalising"):
         trained(ClansPolicy, VecNormalize(ClansVecEnv(4)))
 
 

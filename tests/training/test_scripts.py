@@ -158,9 +158,13 @@ def test_the_exploiter_reports_its_start_budget_and_interval(target, start, tmp_
     ],
 )
 @pytest.mark.parametrize("script", [quickstart, selfplay, allseats])
-def test_bad_flags_stop_before_anything_is_written(script, flags, message, tmp_path, monkeypatch):
+def test_bad_flags_stop_before_anything_is_written(
+    script, flags, message, tmp_path, monkeypatch, capsys
+):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", ["script", *flags])
-    with pytest.raises(SystemExit, match=message):
+    with pytest.raises(SystemExit) as stop:
         run_script(script.Settings, script.main, None)
+    assert stop.value.code
+    assert message in f"{stop.value.code} {capsys.readouterr().err}"
     assert not list(tmp_path.iterdir())

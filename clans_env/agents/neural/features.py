@@ -163,7 +163,7 @@ def _describe_clan(seen: Observation, players: int, clan: int, face_down: int, s
 
 @compiled
 def _describe_card(seen: Observation, clan: int, row: int, slot: Slot) -> None:
-    """Say how a card lies and, if it competes, what it may be. Unknown values are equally likely."""
+    """Say how a card lies and, if it competes, what it may be, with unknown values all alike."""
     if not seen.phase[GUESSING]:
         return
     flags, candidates = seen.slots[clan, row], 0

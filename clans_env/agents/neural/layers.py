@@ -54,7 +54,7 @@ def forward(net: Backend, depth: int, features: Any) -> tuple[Any, Any]:
     """Map features by [slot, turn] to scores by [slot, turn] and values by turn."""
     # Pooling is a product with this matrix, which is several times faster than summing over axes.
     members = _members(len(features) // ROWS)
-    means = members / ROWS
+    means = members / np.float32(ROWS)
     slots = net.relu(net.linear("embed", features))
     for block in range(depth):
         table, lines = net.split(net.mix(means, slots), 1)

@@ -37,7 +37,7 @@ class Weights:
     arrays: dict[str, NDArray[np.float32]]
 
     def __post_init__(self) -> None:
-        expected = {}
+        expected: dict[str, tuple[int, ...]] = {}
         for layer, shape in _layers(self.network).items():
             expected |= {f"{layer}.weight": shape, f"{layer}.bias": shape[:1]}
         for name in sorted(expected.keys() | self.arrays.keys()):

@@ -106,4 +106,4 @@ class _TorchBackend:
 
     def mix(self, matrix: NDArray[np.float32], inputs: Tensor) -> Tensor:
         mixed = torch.from_numpy(matrix).to(inputs) @ inputs.flatten(1)
-        return mixed.view(-1, *inputs.shape[1:])
+        return mixed.view(len(matrix), *inputs.shape[1:])

@@ -14,7 +14,7 @@ from clans_env.integrations.sb3.network import SlotNetwork
 
 
 class ClansPolicy(MaskableActorCriticPolicy):
-    """Use it as `MaskablePPO(ClansPolicy, env)`. `policy_kwargs` takes `SlotNetwork`'s arguments."""
+    """Use it as `MaskablePPO(ClansPolicy, env)`. `policy_kwargs` shapes its `SlotNetwork`."""
 
     def __init__(
         self,
@@ -28,10 +28,7 @@ class ClansPolicy(MaskableActorCriticPolicy):
         optimizer_kwargs: dict[str, Any] | None = None,
     ) -> None:
         if observation_space != clans_observation_space():
-            raise ValueError(
-                "ClansPolicy needs the observations of Clans as they are. With VecNormalize, "
-                "pass norm_obs=False."
-            )
+            raise ValueError("ClansPolicy needs Clans-v0's own observations. Remove the wrapper.")
         self._shape: dict[str, Any] = {"width": width, "depth": depth, "bfloat16": bfloat16}
         super().__init__(
             observation_space,
