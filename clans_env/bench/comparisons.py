@@ -50,6 +50,7 @@ RACES = {
             partial(ours.batch, games=_MANY_GAMES, threads=2),
         ),
         Contender("The same, 1 thread", partial(ours.batch, games=_MANY_GAMES)),
+        Contender("Two halves, not kept in step", partial(ours.halves_apart, games=_MANY_GAMES)),
     ),
     "vector": (
         Contender(

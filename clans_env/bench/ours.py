@@ -1,6 +1,7 @@
 """Our own paths, played as a user would: legal random moves, observations, masks and resets."""
 
 import random
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -10,6 +11,7 @@ from clans_env import clans_v0
 from clans_env.agents.scripted import RandomPolicy
 from clans_env.batch import BatchEnv
 from clans_env.bench.race import Plan, Play
+from clans_env.threads import Crew
 
 
 def agent_loop(env: Any, seed: int) -> Play:
@@ -44,6 +46,23 @@ def batch(plan: Plan, games: int, threads: int = 1) -> Play:
     def play() -> int:
         env.step(env.sample_actions())
         return games
+
+    return play
+
+
+def halves_apart(plan: Plan, games: int) -> Play:
+    """Step half the games on each of two threads that seldom meet: what two cores can give here."""
+    crew, steps = Crew(2), 32
+
+    def repeat(step: Play) -> None:
+        for _ in range(steps):
+            step()
+
+    tasks = [partial(repeat, batch(plan, games // 2)) for _ in range(2)]
+
+    def play() -> int:
+        crew.run(tasks)
+        return games * steps
 
     return play
 

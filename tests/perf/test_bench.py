@@ -75,7 +75,7 @@ def test_missing_peers_are_skipped_with_the_install_command(tmp_path, monkeypatc
     assert main(["bench", *rows, "--quick", "--players", "2", "--json", str(report)]) == 0
     assert capsys.readouterr().out.count('pip install ".[bench]"') == 4
     found = json.loads(report.read_text())
-    assert [bool(row["ratio"]) for row in found["comparisons"]] == [0, 0, 0, 1, 1]
+    assert [bool(row["ratio"]) for row in found["comparisons"]] == [0, 0, 0, 1, 1, 1]
     assert [size["games"] for size in found["scale"]] == [1, 10, 100, 1000, 10000]
     stored = json.loads((Path(__file__).parents[1] / "data" / "bench_v1.json").read_text())
     assert (found["version"], found.keys()) == (stored["version"], stored.keys())
