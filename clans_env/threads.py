@@ -7,14 +7,16 @@ futures and locks would cost a good part of what a second thread gains.
 import os
 import threading
 import weakref
+from collections import deque
 from collections.abc import Callable, Sequence
 from queue import SimpleQueue
 from typing import TypeAlias
 
 MAX_THREADS = 256
 
+Task: TypeAlias = Callable[[], None]
 _Replies: TypeAlias = SimpleQueue[BaseException | None]
-_Inbox: TypeAlias = SimpleQueue[tuple[Callable[[], None], _Replies] | None]
+_Inbox: TypeAlias = SimpleQueue[tuple[deque[Task], _Replies] | None]
 
 
 class Crew:
@@ -25,24 +27,33 @@ class Crew:
         self._inboxes: list[_Inbox] = []
         self._process = 0
 
-    def run(self, tasks: Sequence[Callable[[], None]]) -> None:
+    def run(self, tasks: Sequence[Task]) -> None:
         """Run `size` tasks together, and return or raise only when none is running."""
         if self._process != os.getpid():  # threads do not survive a fork
             self._start()
+        unclaimed = deque(tasks[1:])
         try:
-            self._share(tasks)
-        except BaseException:  # such as Ctrl-C: the others are still writing to the games
-            self._share([_nothing] * self._size)
+            replies, awaited = self._offer(unclaimed), len(tasks)
+            task: Task | None = tasks[0]
+            while task:  # on a busy machine, it is quicker not to wait for a thread to wake
+                task()
+                task, awaited = _claim(unclaimed), awaited - 1
+            for _ in range(awaited):
+                if error := replies.get():
+                    raise error
+        except BaseException:  # such as Ctrl-C: the others may still be writing to the games
+            unclaimed.clear()
+            replies = self._offer(deque([_nothing] * len(self._inboxes)))
+            for _ in self._inboxes:
+                replies.get()
             raise
 
-    def _share(self, tasks: Sequence[Callable[[], None]]) -> None:
+    def _offer(self, tasks: deque[Task]) -> _Replies:
+        """Ask each other thread to claim one of `tasks`, if any is left when it wakes."""
         replies: _Replies = SimpleQueue()
-        for inbox, task in zip(self._inboxes, tasks[1:], strict=True):
-            inbox.put((task, replies))
-        tasks[0]()
-        for _ in self._inboxes:
-            if error := replies.get():
-                raise error
+        for inbox in self._inboxes:
+            inbox.put((tasks, replies))
+        return replies
 
     def _start(self) -> None:
         self._inboxes = [SimpleQueue() for _ in range(self._size - 1)]
@@ -57,14 +68,21 @@ class Crew:
 
 def _serve(inbox: _Inbox) -> None:
     while job := inbox.get():
-        task, replies = job
+        tasks, replies = job
         try:
-            task()
+            if task := _claim(tasks):
+                task()
+                replies.put(None)
         except BaseException as error:
             replies.put(error)
-        else:
-            replies.put(None)
-        del job, task  # they hold the games' arrays
+        task = None  # it holds the games' arrays
+
+
+def _claim(tasks: deque[Task]) -> Task | None:
+    try:
+        return tasks.popleft()
+    except IndexError:
+        return None
 
 
 def _nothing() -> None:

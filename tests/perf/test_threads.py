@@ -2,6 +2,7 @@ import gc
 import multiprocessing
 import threading
 import time
+from functools import partial
 
 import numpy as np
 import pytest
@@ -70,13 +71,22 @@ def test_threads_end_with_their_batch():
 
 @pytest.mark.parametrize("failing", [0, 1])
 def test_an_interruption_waits_for_the_other_threads(failing):
-    done = []
+    done, all_running = [], threading.Barrier(3)
 
     def interrupt():
+        all_running.wait(60)
         raise KeyboardInterrupt
 
-    tasks = [lambda: (time.sleep(0.02), done.append(True))] * 3
+    tasks = [lambda: (all_running.wait(60), time.sleep(0.02), done.append(True))] * 3
     tasks[failing] = interrupt
     with pytest.raises(KeyboardInterrupt):
         Crew(3).run(tasks)
     assert len(done) == 2
+
+
+def test_each_task_runs_once_whoever_claims_it():
+    crew = Crew(4)
+    for _ in range(500):
+        done = []
+        crew.run([partial(done.append, task) for task in range(4)])
+        assert sorted(done) == [0, 1, 2, 3]
