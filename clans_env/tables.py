@@ -85,8 +85,7 @@ class Tables:
 
     def rewards(self, seats: Ints) -> NDArray[np.float64]:
         """Return the reward of one seat in each game."""
-        winners: NDArray[np.uint8] = self.states["winners"]
-        return REWARDS[self.settings.num_players, winners, seats]
+        return np.asarray(REWARDS[self.settings.num_players, self.states["winners"], seats])
 
     def shares(self) -> NDArray[np.float64]:
         """Return each seat's share of the win in each finished game. Truncation shares equally."""
