@@ -99,8 +99,12 @@ def test_a_bot_removes_the_card_that_threatens_its_set(name, rng):
 @pytest.mark.parametrize("rival", [1, 2])
 def test_a_bot_blocks_a_player_about_to_make_a_set(name, rival, rng):
     game = guessing(Guess(1, 3, 1), Guess(1, 3, 1), Guess(1, 3, 5), mine=(1, 3, 2, 4))
-    guesses = moves(name, game, rng, pairs=[(rival, 0)])
-    assert share((guess.offset, guess.row) == (rival, 0) for guess in guesses) > 0.5
+
+    def attacks(threat):
+        guesses = moves(name, game, rng, pairs=[(threat, 0)], times=100)
+        return share((guess.offset, guess.row) == (rival, 0) for guess in guesses)
+
+    assert attacks(threat=rival) > attacks(threat=3 - rival) + 0.25
 
 
 def test_tactician_spares_the_card_that_would_tie_a_rivals_five(rng):
