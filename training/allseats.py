@@ -22,17 +22,17 @@ from training.script import CommonSettings, run_script
 @dataclass(frozen=True, kw_only=True)
 class Settings(CommonSettings):
     out: Path = Path("runs/allseats")
-    steps: int = 80_000_000
+    steps: int = 60_000_000
     """Moves to learn from, over all seats and player counts."""
     players: tuple[int, ...] = (2, 2, 3, 4, 5)
     """One batch of games for each. Name a count twice to double its weight."""
     width: int = 64
     depth: int = 2
-    games: int = 512
+    games: int = 256
     """Games in each batch."""
     horizon: int = 64
     """Moves in each game between updates."""
-    minibatches: int = 32
+    minibatches: int = 16
     learning_rate: float = 3e-3
     """It falls to zero over the run."""
     muon: bool = True
@@ -172,7 +172,7 @@ def make_optimizers(network: SlotNetwork, settings: Settings) -> list[torch.opti
     if not settings.muon:
         return [torch.optim.Adam(network.parameters(), betas=(0.9, 0.99), foreach=True)]
     hidden = dict(network.weights.items())
-    heads = [hidden.pop("scores"), hidden.pop("value"), *network.biases.values()]
+    heads = [*map(hidden.pop, ("scores", "worth", "value")), *network.biases.values()]
     return [
         torch.optim.Adam(heads, betas=(0.9, 0.99), foreach=True),
         torch.optim.Muon(

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from clans_env.agents.neural import layers
-from clans_env.agents.neural.features import UNIT, player_counts, slot_features
+from clans_env.agents.neural.features import player_counts, slot_features
+from clans_env.agents.neural.slots import UNIT
 from clans_env.agents.neural.weights import Weights
 from clans_env.agents.policy import check_turns
 from clans_env.engine.actions import NUM_ACTIONS
@@ -92,8 +93,8 @@ class _NumPyBackend:
     def join(self, first: Any, rest: Any) -> Any:
         return np.concatenate([first, rest])
 
-    def mix(self, matrix: NDArray[np.float32], inputs: Any) -> Any:
-        return (matrix @ inputs.reshape(len(inputs), -1)).reshape(-1, *inputs.shape[1:])
+    def constant(self, matrix: NDArray[np.float32]) -> Any:
+        return matrix
 
     def slots(self, seen: ByteRows) -> tuple[Any, Any]:
         features = slot_features(seen) * np.float32(1 / UNIT)

@@ -1,17 +1,16 @@
-"""An observation as the slot network sees it: 64 numbers for each clan at each row.
+"""An observation as the slot network sees it: 80 numbers for each clan at each row.
 
 No feature names a treasure type or a row. They say what a row would do for a clan, which is far
 easier to learn from, and carries over to other decks. Stored weights depend on every one of them,
 so a change here needs a new network name in the weights format.
 """
 
-from typing import Annotated, Any, TypeAlias
-
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from clans_env.engine.compiler import ByteRows, Kernel, compiled
+from clans_env.agents.neural.contest import describe_contest, new_scratch
+from clans_env.agents.neural.slots import NUM_FEATURES, UNIT, Features, Slot, level, slot_at
+from clans_env.engine.compiler import ByteRows, FloatRows, Kernel, compiled
 from clans_env.engine.intrinsics import as_record, clear, copy
 from clans_env.engine.observation import (
     IS_FACE_DOWN,
@@ -33,27 +32,6 @@ from clans_env.engine.state import (
     VIRTUAL_CLAN,
 )
 
-UNIT = 60  # features are int8, in sixtieths, which hold 1/2 to 1/5 exactly
-
-_GROUPS = {
-    "table": "extra placement guessing duel crowd deck face_down turns_left",
-    "clan": "me virtual next previous order backpacks needs_one needs_two can_race "
-    "pairs singles pair_outs hidden",
-    "stake": "wins set_size set_paws new_pairs new_singles new_outs "
-    "extra_wins extra_pairs extra_held",
-    "row": "size got_extra wins_for_me wins_for_others pairs_for_me best_rival",
-    "card": "is_face_down is_face_up is_taken_back exposure leads",
-}
-_BY_VALUE = ("unshown", "belief", "my_card", "face_up")
-FEATURES = np.dtype(
-    [(name, "i1") for names in _GROUPS.values() for name in names.split()]
-    + [(name, "i1", (VALUES,)) for name in _BY_VALUE]
-    + [("row_threat", "i1"), ("clan_threat", "i1"), ("clan_haul", "i1")]
-)
-NUM_FEATURES = FEATURES.itemsize
-Features: TypeAlias = Annotated[NDArray[np.int8], numba.int8[:, :, :, ::1]]  # clan, row, turn
-Slot: TypeAlias = Any  # one FEATURES record
-
 
 def player_counts(observations: ByteRows) -> NDArray[np.intp]:
     counts: NDArray[np.intp] = observations.view(OBSERVATION)["num_players"][:, 0].argmax(axis=1)
@@ -68,15 +46,16 @@ def slot_features(observations: ByteRows) -> NDArray[np.int8]:
         raise ValueError("These observations mix player counts. Pass one count at a time.")
     clans = max(players, VIRTUAL_CLAN + 1)
     features = np.empty((clans, ROWS, len(observations), NUM_FEATURES), np.int8)
-    _describe.run(
-        observations, players, np.empty((clans, ROWS, 1, NUM_FEATURES), np.int8), features
-    )
+    slots = np.empty((clans, ROWS, 1, NUM_FEATURES), np.int8)
+    _describe.run(observations, players, slots, new_scratch(), features)
     return features.reshape(clans * ROWS, len(observations), NUM_FEATURES)
 
 
 @Kernel
-def _describe(observations: ByteRows, players: int, slots: Features, features: Features) -> None:
-    """`slots` is scratch for one turn: its slots lie far apart in `features`."""
+def _describe(
+    observations: ByteRows, players: int, slots: Features, scratch: FloatRows, features: Features
+) -> None:
+    """`slots` holds one turn at a time, because a turn's slots lie far apart in `features`."""
     clans = len(slots)
     for turn in range(len(observations)):
         seen = as_record(observations[turn], OBSERVATION)
@@ -86,31 +65,21 @@ def _describe(observations: ByteRows, players: int, slots: Features, features: F
             for row in range(ROWS):
                 face_down += seen.slots[clan, row, IS_FACE_DOWN]
         for clan in range(clans):
-            first = _slot(slots, clan, 0)
+            first = slot_at(slots, clan, 0)
             _describe_table(seen, players, face_down, first)
             _describe_clan(seen, players, clan, face_down, first)
             for row in range(1, ROWS):
                 copy(slots[clan, row, 0], slots[clan, 0, 0])
             for row in range(ROWS):
-                _describe_card(seen, clan, row, _slot(slots, clan, row))
+                _describe_card(seen, clan, row, slot_at(slots, clan, row))
                 if clan < players:
-                    _describe_stake(seen, clan, row, _slot(slots, clan, row))
+                    _describe_stake(seen, clan, row, slot_at(slots, clan, row))
         for row in range(ROWS):
-            _describe_row(seen, row, slots)
+            _describe_row(seen, row, slots, scratch)
         for clan in range(clans):
             _describe_prospects(clan, slots)
             for row in range(ROWS):
                 copy(features[clan, row, turn], slots[clan, row, 0])
-
-
-@compiled
-def _slot(slots: Features, clan: int, row: int) -> Slot:
-    return as_record(slots[clan, row, 0], FEATURES)
-
-
-@compiled
-def _level(amount: float) -> int:
-    return int(min(amount * UNIT + 0.5, 127.0))
 
 
 @compiled
@@ -120,9 +89,9 @@ def _describe_table(seen: Observation, players: int, face_down: int, slot: Slot)
     slot.guessing = UNIT * seen.phase[GUESSING]
     slot.duel = UNIT * (players == MIN_PLAYERS)
     slot.crowd = UNIT // 3 * (players - MIN_PLAYERS)
-    slot.deck = _level(min(seen.cards_left, 30) / 30)
-    slot.face_down = _level(face_down / 12) * seen.phase[GUESSING]
-    slot.turns_left = _level((face_down + players - 1) // players / 4) * seen.phase[GUESSING]
+    slot.deck = level(min(seen.cards_left, 30) / 30)
+    slot.face_down = level(face_down / 12) * seen.phase[GUESSING]
+    slot.turns_left = level((face_down + players - 1) // players / 4) * seen.phase[GUESSING]
 
 
 @compiled
@@ -143,11 +112,11 @@ def _describe_clan(seen: Observation, players: int, clan: int, face_down: int, s
     slot.me, slot.next = UNIT * (clan == 0), UNIT * (clan == 1)
     slot.previous = UNIT * (clan == players - 1)
     for first in range(players):
-        slot.order += seen.first_player[first] * _level((clan - first) % players / (players - 1))
+        slot.order += seen.first_player[first] * level((clan - first) % players / (players - 1))
 
     needed = BACKPACKS_TO_WIN[players] - seen.backpacks[clan]
     turns = (face_down - clan + players - 1) // players if guessing else ROWS
-    slot.backpacks = _level(1 - needed / 8) if needed < 8 else 0
+    slot.backpacks = level(1 - needed / 8) if needed < 8 else 0
     slot.needs_one, slot.needs_two = UNIT * (needed <= 1), UNIT * (needed <= 2)
     slot.can_race = UNIT * (needed <= turns)
 
@@ -157,8 +126,8 @@ def _describe_clan(seen: Observation, players: int, clan: int, face_down: int, s
         pairs += held == SET_TO_WIN - 1
         singles += held == 1
         outs += (held == SET_TO_WIN - 1) * seen.undrawn[kind]
-    slot.pairs, slot.singles = _level(pairs / 2), _level(singles / 4)
-    slot.pair_outs = _level(2 * outs / max(seen.cards_left, 1))
+    slot.pairs, slot.singles = level(pairs / 2), level(singles / 4)
+    slot.pair_outs = level(2 * outs / max(seen.cards_left, 1))
 
 
 @compiled
@@ -172,7 +141,7 @@ def _describe_card(seen: Observation, clan: int, row: int, slot: Slot) -> None:
     slot.is_taken_back = UNIT * flags[IS_TAKEN_BACK]
     for value in range(VALUES):
         candidates += slot.unshown[value] > 0
-    slot.exposure = _level(1 / max(candidates, 1)) * flags[IS_FACE_DOWN]
+    slot.exposure = level(1 / max(candidates, 1)) * flags[IS_FACE_DOWN]
     for value in range(VALUES):
         if clan > 0 and flags[IS_FACE_DOWN]:
             slot.belief[value] = slot.exposure * (slot.unshown[value] > 0)
@@ -197,11 +166,11 @@ def _describe_stake(seen: Observation, clan: int, row: int, slot: Slot) -> None:
         if seen.extra[kind]:
             slot.extra_wins = UNIT * (size + 1 >= SET_TO_WIN)
             slot.extra_pairs = UNIT * (size + 1 == SET_TO_WIN - 1)
-            slot.extra_held = _level(held / 2)
+            slot.extra_held = level(held / 2)
     slot.wins = UNIT * (best_size > 0)
-    slot.set_size, slot.set_paws = _level(max(best_size - SET_TO_WIN, 0)), best_paws
-    slot.new_pairs, slot.new_singles = _level(pairs), _level(singles / 2)
-    slot.new_outs = _level(4 * outs / max(seen.cards_left, 1))
+    slot.set_size, slot.set_paws = level(max(best_size - SET_TO_WIN, 0)), best_paws
+    slot.new_pairs, slot.new_singles = level(pairs), level(singles / 2)
+    slot.new_outs = level(4 * outs / max(seen.cards_left, 1))
 
 
 @compiled
@@ -211,18 +180,19 @@ def _paws_rank(seen: Observation, kind: int) -> int:
     for other in range(MAX_TYPES):
         fewer += 0 < seen.paws[other] < seen.paws[kind]
         others += (seen.paws[other] > 0) & (other != kind)
-    return _level(fewer / max(others, 1))
+    return level(fewer / max(others, 1))
 
 
 @compiled
-def _describe_row(seen: Observation, row: int, slots: Features) -> None:
-    clans, mine = len(slots), _slot(slots, 0, row)
+def _describe_row(seen: Observation, row: int, slots: Features, scratch: FloatRows) -> None:
+    clans, mine = len(slots), slot_at(slots, 0, row)
     size = rivals = threat = best_rival = 0
     for kind in range(MAX_TYPES):
         size += seen.rows[row, kind]
     for clan in range(clans):
-        slot = _slot(slots, clan, row)
-        slot.leads = _level(_chance_of_leading(clan, row, slots)) if seen.phase[GUESSING] else 0
+        slot = slot_at(slots, clan, row)
+        if slot.is_face_down or slot.is_face_up:
+            describe_contest(clan, row, slots, scratch)
         if clan > 0:
             rivals += slot.wins > 0
             threat += slot.leads * (slot.wins > 0)
@@ -230,10 +200,10 @@ def _describe_row(seen: Observation, row: int, slots: Features) -> None:
             for value in range(VALUES):
                 mine.face_up[value] += UNIT // 2 * (slot.is_face_up > 0) * (slot.belief[value] > 0)
     for clan in range(clans):
-        slot = _slot(slots, clan, row)
-        slot.size = _level(size / 3)
+        slot = slot_at(slots, clan, row)
+        slot.size = level(size / 3)
         slot.got_extra = UNIT * seen.got_extra[row] * seen.phase[EXTRA]
-        slot.wins_for_me, slot.wins_for_others = mine.wins, _level(rivals / 2)
+        slot.wins_for_me, slot.wins_for_others = mine.wins, level(rivals / 2)
         slot.pairs_for_me, slot.best_rival = mine.new_pairs, best_rival
         slot.row_threat = min(threat, 127)
         for value in range(VALUES):
@@ -241,28 +211,26 @@ def _describe_row(seen: Observation, row: int, slots: Features) -> None:
 
 
 @compiled
-def _chance_of_leading(clan: int, row: int, slots: Features) -> float:
-    """Estimate the chance that no other card in the row is as high, were none guessed."""
-    slot, chance = _slot(slots, clan, row), 0.0
-    for value in range(VALUES):
-        if slot.belief[value]:
-            unbeaten = slot.belief[value] * (1 / UNIT)
-            for other in range(len(slots)):
-                rival, as_high = _slot(slots, other, row), 0
-                for higher in range(VALUES):
-                    as_high += rival.belief[higher] * (higher >= value)
-                unbeaten *= 1 - as_high * (other != clan) * (1 / UNIT)
-            chance += unbeaten
-    return chance
+def _next_players_odds(target: int, slots: Features) -> int:
+    """Return the best odds that counting gives the next player, once `target` shows a card."""
+    best = 0
+    for clan in range(len(slots)):
+        # A clan has one more unshown value than face-down cards.
+        hidden = slot_at(slots, clan, 0).hidden // (UNIT // ROWS) - (clan == target)
+        if clan != 1 and hidden > 0:
+            best = max(best, level(1 / (hidden + 1)))
+    return best
 
 
 @compiled
 def _describe_prospects(clan: int, slots: Features) -> None:
     threat = haul = 0
+    gift = _next_players_odds(clan, slots)
     for row in range(ROWS):
-        slot = _slot(slots, clan, row)
+        slot = slot_at(slots, clan, row)
         threat += slot.leads * slot.wins
         haul += slot.leads * (slot.new_pairs + slot.new_singles)
     for row in range(ROWS):
-        slot = _slot(slots, clan, row)
+        slot = slot_at(slots, clan, row)
+        slot.gift = 2 * gift
         slot.clan_threat, slot.clan_haul = min(threat // UNIT, 127), min(haul // (2 * UNIT), 127)

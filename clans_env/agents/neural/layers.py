@@ -1,8 +1,9 @@
 """The slot network, written once for both NumPy and torch.
 
 One small MLP is shared by all (clan, row) slots, which exchange information by pooling over each
-row, each clan and the table. Each slot then scores the five values. A guess's logit is its slot's
-score for that value, and a placement's logit is the sum of the mover's four (row, value) scores.
+row, each clan and the table. Each slot then scores the five values, in part by saying what the
+effects of a hit are worth. A guess's logit is its slot's score for that value, and a placement's
+logit is the sum of the mover's four (row, value) scores.
 """
 
 from functools import cache
@@ -11,12 +12,19 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from clans_env.agents.neural.features import NUM_FEATURES
+from clans_env.agents.neural.slots import EFFECTS, NUM_FEATURES
 from clans_env.engine.actions import GUESS, NUM_ACTIONS, PLACE, PLACEMENTS, REVEAL
 from clans_env.engine.state import ROWS, VALUES
 
 SCORES = VALUES + 1  # the last is for the row itself: an extra, or revealing one's own card
 MAX_WIDTH, MAX_DEPTH = 1024, 16
+HEADS = ("scores", "worth", "value")
+
+# A slot gives one worth to each effect, and to a hit on each value. Small odds need a large gain.
+_TO_EFFECTS = 4 * np.vstack(
+    [np.repeat(np.eye(len(EFFECTS)), VALUES, axis=1), np.eye(VALUES, VALUES * len(EFFECTS))]
+).astype(np.float32)
+_TO_SCORES = np.tile(np.eye(VALUES, SCORES, dtype=np.float32), (len(EFFECTS), 1))
 
 
 class Backend(Protocol):
@@ -32,8 +40,7 @@ class Backend(Protocol):
 
     def join(self, first: Any, rest: Any) -> Any: ...
 
-    def mix(self, matrix: NDArray[np.float32], inputs: Any) -> Any:
-        """Multiply along the first axis."""
+    def constant(self, matrix: NDArray[np.float32]) -> Any: ...
 
 
 def layer_shapes(width: int, depth: int) -> dict[str, tuple[int, int]]:
@@ -44,6 +51,7 @@ def layer_shapes(width: int, depth: int) -> dict[str, tuple[int, int]]:
         shapes |= {f"gather{block}": (2 * width, width), f"spread{block}": (width, 2 * width)}
     return shapes | {
         "scores": (SCORES, width),
+        "worth": (len(_TO_EFFECTS), width),
         "standing": (width, width),
         "outlook": (2 * width, width),
         "value": (1, 2 * width),
@@ -57,14 +65,28 @@ def forward(net: Backend, depth: int, features: Any) -> tuple[Any, Any]:
     means = members / np.float32(ROWS)
     slots = net.relu(net.linear("embed", features))
     for block in range(depth):
-        table, lines = net.split(net.mix(means, slots), 1)
+        table, lines = net.split(_mix(net, means, slots), 1)
         rows, clans = net.split(lines, ROWS)
         table = net.linear(f"spread{block}", net.relu(net.linear(f"gather{block}", table / ROWS)))
         news = net.join(net.linear(f"row{block}", rows) + table, net.linear(f"clan{block}", clans))
-        slots = net.relu(net.linear(f"slot{block}", slots) + net.mix(members[1:].T, news))
-    standing = net.relu(net.linear("standing", net.mix(means[1 + ROWS :], slots)))
-    outlook = net.relu(net.linear("outlook", net.mix(means[:1, : len(standing)], standing)))
-    return net.linear("scores", slots), net.linear("value", outlook)[0, :, 0]
+        slots = net.relu(net.linear(f"slot{block}", slots) + _mix(net, members[1:].T, news))
+    standing = net.relu(net.linear("standing", _mix(net, means[1 + ROWS :], slots)))
+    outlook = net.relu(net.linear("outlook", _mix(net, means[:1, : len(standing)], standing)))
+    values = net.linear("value", outlook)[0, :, 0]
+
+    count, turns = features.shape[:2]
+    slots = slots.reshape(count * turns, slots.shape[2])
+    effects = features.reshape(count * turns, NUM_FEATURES)[:, : len(_TO_SCORES)]
+    worth = net.linear("worth", slots) @ net.constant(_TO_EFFECTS)
+    scores = net.linear("scores", slots) + (worth * effects) @ net.constant(_TO_SCORES)
+    return scores.reshape(count, turns, SCORES), values
+
+
+def _mix(net: Backend, matrix: NDArray[np.float32], inputs: Any) -> Any:
+    """Multiply along the first axis."""
+    count, turns, width = inputs.shape
+    mixed = net.constant(matrix) @ inputs.reshape(count, turns * width)
+    return mixed.reshape(len(matrix), turns, width)
 
 
 @cache

@@ -10,7 +10,8 @@ from torch import Tensor, nn
 from clans_env.agents.loading import PolicySpec, load_policy
 from clans_env.agents.network import NetworkPolicy, sample
 from clans_env.agents.neural import layers
-from clans_env.agents.neural.features import UNIT, slot_features
+from clans_env.agents.neural.features import slot_features
+from clans_env.agents.neural.slots import UNIT
 from clans_env.agents.neural.weights import Weights
 from clans_env.engine.compiler import Ints
 from clans_env.errors import brief, whole_number
@@ -37,7 +38,7 @@ class SlotNetwork(nn.Module):
         self.weights, self.biases = nn.ParameterDict(), nn.ParameterDict()
         for layer, (outputs, inputs) in layers.layer_shapes(self.width, self.depth).items():
             # Small last layers start the policy near uniform, and the value near 0.
-            scale = (0.01 if layer in ("scores", "value") else 1.0) / inputs**0.5
+            scale = (0.01 if layer in layers.HEADS else 1.0) / inputs**0.5
             self.weights[layer] = torch.tensor(rng.normal(0, scale, (outputs, inputs))).float()
             self.biases[layer] = torch.zeros(outputs)
 
@@ -68,7 +69,7 @@ class SlotNetwork(nn.Module):
         device = self.weights["embed"].device
         features = torch.from_numpy(slot_features(check_observations(observations)))
         features = features.to(device, self.dtype)
-        scores, values = layers.forward(_TorchBackend(self), self.depth, features / UNIT)
+        scores, values = layers.forward(_TorchBackend(self, features), self.depth, features / UNIT)
         matrix = torch.from_numpy(layers.scores_to_logits(len(scores))).to(device)
         logits = scores.transpose(0, 1).flatten(1).float() @ matrix
         if action_masks is not None:
@@ -88,8 +89,8 @@ class SlotNetwork(nn.Module):
 
 
 class _TorchBackend:
-    def __init__(self, network: SlotNetwork) -> None:
-        self._network = network
+    def __init__(self, network: SlotNetwork, like: Tensor) -> None:
+        self._network, self._like = network, like
 
     def linear(self, layer: str, inputs: Tensor) -> Tensor:
         weight, bias = self._network.weights[layer], self._network.biases[layer]
@@ -104,6 +105,5 @@ class _TorchBackend:
     def join(self, first: Tensor, rest: Tensor) -> Tensor:
         return torch.cat([first, rest])
 
-    def mix(self, matrix: NDArray[np.float32], inputs: Tensor) -> Tensor:
-        mixed = torch.from_numpy(matrix).to(inputs) @ inputs.flatten(1)
-        return mixed.view(len(matrix), *inputs.shape[1:])
+    def constant(self, matrix: NDArray[np.float32]) -> Tensor:
+        return torch.from_numpy(matrix).to(self._like)

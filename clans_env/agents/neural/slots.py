@@ -1,0 +1,44 @@
+"""The record that describes one slot to the network."""
+
+from typing import Annotated, Any, TypeAlias
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from clans_env.engine.compiler import compiled
+from clans_env.engine.intrinsics import as_record
+from clans_env.engine.state import VALUES
+
+UNIT = 60  # features are int8, in sixtieths, which hold 1/2 to 1/5 exactly
+
+# What naming each value is expected to bring: a hit, and with it a change in who takes the row.
+EFFECTS = ("belief", "helps_me", "hurts_owner", "helps_winners")
+_BY_VALUE = (*EFFECTS, "unshown", "my_card", "face_up")
+_SINGLE = {
+    "table": "extra placement guessing duel crowd deck face_down turns_left",
+    "clan": "me virtual next previous order backpacks needs_one needs_two can_race "
+    "pairs singles pair_outs hidden clan_threat clan_haul gift",
+    "stake": "wins set_size set_paws new_pairs new_singles new_outs "
+    "extra_wins extra_pairs extra_held",
+    "row": "size got_extra wins_for_me wins_for_others pairs_for_me best_rival row_threat",
+    "card": "is_face_down is_face_up is_taken_back exposure leads",
+}
+FEATURES = np.dtype(
+    [(name, "i1", (VALUES,)) for name in _BY_VALUE]
+    + [(name, "i1") for names in _SINGLE.values() for name in names.split()]
+)
+NUM_FEATURES = FEATURES.itemsize
+Features: TypeAlias = Annotated[NDArray[np.int8], numba.int8[:, :, :, ::1]]  # clan, row, turn
+Slot: TypeAlias = Any  # one FEATURES record
+
+
+@compiled
+def slot_at(slots: Features, clan: int, row: int) -> Slot:
+    return as_record(slots[clan, row, 0], FEATURES)
+
+
+@compiled
+def level(amount: float) -> int:
+    """Round an amount to the nearest number of units that an int8 holds."""
+    return int(max(1.0, min(amount * UNIT + 128.5, 255.0))) - 128
