@@ -9,7 +9,7 @@ from clans_env.actions import action_id
 from clans_env.deck import Deck
 from clans_env.engine import game_kernels
 from clans_env.engine import state as engine
-from clans_env.engine.actions import PLACEMENTS
+from clans_env.engine.actions import NUM_ACTIONS, PLACEMENTS
 from clans_env.engine.compiler import Bytes
 from clans_env.engine.game_kernels import FROM_SEED, REFUSED
 from clans_env.engine.observation import FULL_SIGHT, OWN_SIGHT, PUBLIC_SIGHT
@@ -113,8 +113,8 @@ class Game:
 
     def step(self, action: SupportsIndex) -> None:
         """Play for the seat to move. An illegal action raises and changes nothing."""
-        id_ = action_id(action)
-        phase, seat = game_kernels.play.run(self._states, id_)
+        id_ = action if type(action) is int and 0 <= action < NUM_ACTIONS else action_id(action)
+        phase, seat = game_kernels.play.run_unchecked(self._states, id_)
         if phase == REFUSED:
             raise refusal(self._states, self.deck, id_)
         self._history.append((self._phase, id_))
@@ -192,6 +192,10 @@ class Game:
 
     __copy__ = clone
 
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        self.__dict__.update(fields)
+        self._states = copy_state(self._states)  # an unpickled array may be read-only
+
     def resample(self, seat: int, rng: np.random.Generator) -> Self:
         """Return a copy in which all that `seat` cannot know is drawn afresh, future chance too."""
         seat = self._check_seat(seat)
@@ -207,10 +211,11 @@ class Game:
         return twin
 
     def _settle(self) -> None:
+        proceed = game_kernels.proceed.run_unchecked
         while self._phase > OVER:
             phase, script = self._phase, self._script
             wanted = script.outcome(self._settings, self._states) if script else FROM_SEED
-            self._phase, self._seat, outcome = game_kernels.proceed.run(self._states, wanted)
+            self._phase, self._seat, outcome = proceed(self._states, wanted)
             self._history.append((phase, outcome))
 
     def _moves(self, *phases: int) -> list[int]:

@@ -17,11 +17,12 @@ from clans_env.engine.observation import (
     IS_ONE,
     LAYOUT,
     OBSERVATION,
-    OBSERVATION_HIGH,
     OBSERVATION_SIZE,
     OWN_SIGHT,
 )
 from clans_env.engine.state import CLAN_AT, States
+
+_empty, _INT8 = np.empty, np.dtype(np.int8)  # looked up once, because every move needs them
 
 
 class Phase(IntEnum):
@@ -109,11 +110,12 @@ def check_observations(observations: ArrayLike) -> Bytes:
             f"An observation is {OBSERVATION_SIZE} numbers, but got shape {array.shape} of "
             f'{array.dtype}. From PettingZoo\'s dict, pass the "observation" entry.'
         )
-    with np.errstate(invalid="ignore"):
-        packed: Bytes = np.require(array, np.int8, ["C", "W", "E"])
-    exact = array.dtype == np.int8 or np.array_equal(packed, array)
-    # Read as unsigned, a negative number is too high as well.
-    if not exact or (packed.view(np.uint8) > OBSERVATION_HIGH.view(np.uint8)).any():
+    packed: Bytes = array
+    if array.dtype != _INT8 or not array.flags.carray:
+        with np.errstate(invalid="ignore"):
+            packed = np.require(array, np.int8, ["C", "W", "E"])
+    exact = array.dtype == _INT8 or np.array_equal(packed, array)
+    if not exact or not game_kernels.in_space.run(packed.reshape(-1, OBSERVATION_SIZE)):
         raise ValueError(
             "These observations are outside the observation space. Pass them as the environment "
             "gave them, with no scaling or normalising."
@@ -123,8 +125,8 @@ def check_observations(observations: ArrayLike) -> Bytes:
 
 def look(states: States, seat: int, sight: int = OWN_SIGHT) -> tuple[Bytes, Bytes]:
     """Return a seat's observation and mask of an array of one game."""
-    seen, mask = np.empty(OBSERVATION_SIZE, np.int8), np.empty(NUM_ACTIONS, np.int8)
-    game_kernels.observe.run(states, seat, sight, seen, mask)
+    seen, mask = _empty(OBSERVATION_SIZE, _INT8), _empty(NUM_ACTIONS, _INT8)
+    game_kernels.observe.run_unchecked(states, seat, sight, seen, mask)
     return seen, mask
 
 
