@@ -22,7 +22,7 @@ from training.script import CommonSettings, run_script
 @dataclass(frozen=True, kw_only=True)
 class Settings(CommonSettings):
     out: Path = Path("runs/allseats")
-    steps: int = 60_000_000
+    steps: int = 56_000_000
     """Moves to learn from, over all seats and player counts."""
     players: tuple[int, ...] = (2, 2, 3, 4, 5)
     """One batch of games for each. Name a count twice to double its weight."""
@@ -41,7 +41,8 @@ class Settings(CommonSettings):
     clip: float = 0.2
     value_weight: float = 0.25
     placement_entropy: float = 0.007
-    """The reward for a nat of entropy in a placement, at the end of the run."""
+    """The reward for a nat of entropy in a placement, at the end of the run and at two players.
+    It shrinks with the equal share at larger tables, as the stakes of a move do."""
     guess_entropy: float = 0.002
     """The same for guesses and extras."""
     magnet: float = 0.05
@@ -50,7 +51,7 @@ class Settings(CommonSettings):
     """Both start this many times higher."""
     averaging: float = 0.1
     """The saved weights are a moving average over about this share of the run so far."""
-    checkpoints: int = 20
+    checkpoints: int = 12
     """How many times to evaluate and save."""
     evaluation_games: int = 1000
     evaluate_against: tuple[str, ...] = ("random", "counter", "tactician")
@@ -204,9 +205,9 @@ def main(settings: Settings) -> None:
         played = [tables.play(network, average, settings, rng) for tables in all_tables]
         for part in range(settings.minibatches):
             network.zero_grad()
-            for moves in played:
+            for players, moves in zip(settings.players, played, strict=True):
                 share = Moves(*(each[part :: settings.minibatches] for each in moves))
-                torch.autograd.backward(loss(network, share, settings, heat))
+                torch.autograd.backward(loss(network, share, settings, heat * 2 / players))
             torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             for optimizer in optimizers:
                 optimizer.step()
@@ -216,9 +217,10 @@ def main(settings: Settings) -> None:
         for slow, fast in zip(average.parameters(), network.parameters(), strict=True):
             slow.lerp_(fast.detach(), weight)
         if run.checkpoint_due:
+            policy = average.to_policy()
             fields, games = settings.evaluate_against, settings.evaluation_games
-            run.evaluate(average, fields, settings.players, games, settings.seed)
-            average.to_policy().save(run.folder / "weights.npz")
+            run.evaluate(policy, fields, settings.players, games, settings.seed)
+            policy.save(run.folder / "weights.npz")
             run.save(networks, optimizers)
     run.close()
     print(f"The weights are in {run.folder / 'weights.npz'}.")

@@ -104,9 +104,10 @@ def main(settings: Settings) -> None:
         if settings.exploiter_steps and run.step < settings.steps:
             seed = int(rng.integers(2**32))
             league.add("exploiter", run.step, train_exploiter(settings, network, seed))
+        policy = network.to_policy()
         fields, games = settings.evaluate_against, settings.evaluation_games
-        run.evaluate(network, fields, [settings.players], games, settings.seed)
-        network.to_policy().save(run.folder / "weights.npz")
+        run.evaluate(policy, fields, [settings.players], games, settings.seed)
+        policy.save(run.folder / "weights.npz")
         run.notes["league"] = list(league.members)
         run.save({"network": network, **league.members}, [learner.optimizer])
     run.close()

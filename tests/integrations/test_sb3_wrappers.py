@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from gymnasium.spaces import Box
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
 from sb3_contrib.common.maskable.utils import get_action_masks
@@ -54,7 +53,6 @@ def test_vec_normalize_scales_the_same_games(rng):
 
 def test_a_flat_network_trains_on_normalised_observations():
     env = VecNormalize(strict_env())
-    env.observation_space = Box(-env.clip_obs, env.clip_obs, env.observation_space.shape)
     model = MaskablePPO("MlpPolicy", env, **QUICK).learn(128)
     assert (model.rollout_buffer.observations % 1).any()  # an int8 buffer would round them
 

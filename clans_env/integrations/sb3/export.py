@@ -18,6 +18,7 @@ from clans_env.envs.spaces import observation_space
 from clans_env.errors import brief
 from clans_env.files import PathLike
 from clans_env.integrations.sb3.policy import ClansPolicy
+from clans_env.integrations.sb3.vec_env import is_clans_space
 
 _ACTIVATIONS: dict[type, str] = {nn.Tanh: "tanh", nn.ReLU: "relu"}
 
@@ -60,7 +61,7 @@ def _without_torch(policy: MaskableActorCriticPolicy) -> NetworkPolicy | None:
         type(policy) is not MaskableActorCriticPolicy
         or policy.features_extractor_class is not FlattenExtractor
         or policy.activation_fn not in _ACTIVATIONS
-        or policy.observation_space != observation_space()
+        or not is_clans_space(policy.observation_space)
     ):
         return None
     network: dict[str, Any] = {"kind": "mlp", "activation": _ACTIVATIONS[policy.activation_fn]}

@@ -18,6 +18,7 @@ from clans_env.errors import brief, whole_number
 from clans_env.view import check_observations
 
 _FORBIDDEN = -1e4  # its exponential is exactly 0, and unlike -inf it gives no NaN in an entropy
+_SIZE_STEP = 64  # torch spends milliseconds preparing bfloat16 code for each new batch size
 
 
 class SlotNetwork(nn.Module):
@@ -67,9 +68,14 @@ class SlotNetwork(nn.Module):
         if isinstance(observations, Tensor):
             observations = observations.cpu().numpy()
         device = self.weights["embed"].device
-        features = torch.from_numpy(slot_features(check_observations(observations)))
+        seen = check_observations(observations)
+        turns = len(seen)
+        if self.dtype == torch.bfloat16 and turns:
+            seen = np.pad(seen, ((0, -turns % _SIZE_STEP), (0, 0)), mode="edge")
+        features = torch.from_numpy(slot_features(seen))
         features = features.to(device, self.dtype)
         scores, values = layers.forward(_TorchBackend(self, features), self.depth, features / UNIT)
+        scores, values = scores[:, :turns], values[:turns]
         matrix = torch.from_numpy(layers.scores_to_logits(len(scores))).to(device)
         logits = scores.transpose(0, 1).flatten(1).float() @ matrix
         if action_masks is not None:

@@ -9,8 +9,8 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from clans_env.envs.spaces import observation_space as clans_observation_space
 from clans_env.integrations.sb3.network import SlotNetwork
+from clans_env.integrations.sb3.vec_env import is_clans_space
 
 
 class ClansPolicy(MaskableActorCriticPolicy):
@@ -27,7 +27,7 @@ class ClansPolicy(MaskableActorCriticPolicy):
         optimizer_class: type[torch.optim.Optimizer] = torch.optim.Adam,
         optimizer_kwargs: dict[str, Any] | None = None,
     ) -> None:
-        if observation_space != clans_observation_space():
+        if not is_clans_space(observation_space):
             raise ValueError("ClansPolicy needs Clans-v0's own observations. Remove the wrapper.")
         self._shape: dict[str, Any] = {"width": width, "depth": depth, "bfloat16": bfloat16}
         super().__init__(

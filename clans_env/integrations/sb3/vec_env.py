@@ -4,17 +4,28 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.spaces import Box
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from clans_env.deck import Deck
-from clans_env.engine.compiler import ByteRows, Flags
+from clans_env.engine.compiler import ByteRows, Flags, FloatRows
 from clans_env.envs import spaces
 from clans_env.envs.illegal import IllegalActionMode
 from clans_env.envs.learner import LearnerTables
 from clans_env.envs.opponents import OpponentsSpec
 from clans_env.errors import whole_number
 from clans_env.settings import DEFAULT_MAX_ROUNDS, Settings
+
+
+def float_space() -> Box:
+    """With an int8 space, SB3's buffers would cut `VecNormalize`'s output to whole numbers."""
+    exact = spaces.observation_space()
+    return Box(exact.low.astype(np.float32), exact.high.astype(np.float32))
+
+
+def is_clans_space(space: object) -> bool:
+    return space in (spaces.observation_space(), float_space())
 
 
 class ClansVecEnv(VecEnv):
@@ -35,7 +46,7 @@ class ClansVecEnv(VecEnv):
         settings = Settings.of(num_players, deck, max_rounds)
         self._tables = LearnerTables(settings, num_envs, opponents, illegal_action, backpack_reward)
         self.render_mode = None
-        super().__init__(self._tables.size, spaces.observation_space(), spaces.action_space())
+        super().__init__(self._tables.size, float_space(), spaces.action_space())
         self._rng = np.random.default_rng()
         self._masks: ByteRows | None = None
         self._actions: Any = None
@@ -55,7 +66,7 @@ class ClansVecEnv(VecEnv):
         """Replace the opponents, in games in progress too."""
         self._tables.set_opponents(opponents)
 
-    def reset(self) -> ByteRows:
+    def reset(self) -> FloatRows:
         self._tables.reset(self._rng)
         return self._observe()
 
@@ -68,7 +79,8 @@ class ClansVecEnv(VecEnv):
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         games = np.flatnonzero(dones)
         if len(games):
-            for game, last in zip(games.tolist(), self._tables.observe(games)[0], strict=True):
+            finals = self._tables.observe(games)[0].astype(np.float32)
+            for game, last in zip(games.tolist(), finals, strict=True):
                 infos[game]["terminal_observation"] = last
                 infos[game]["TimeLimit.truncated"] = bool(truncated[game])
             self._tables.restart(games)
@@ -105,6 +117,6 @@ class ClansVecEnv(VecEnv):
     def close(self) -> None:
         """The games hold nothing to release."""
 
-    def _observe(self) -> ByteRows:
+    def _observe(self) -> FloatRows:
         observations, self._masks = self._tables.observe()
-        return observations
+        return observations.astype(np.float32)
