@@ -1,0 +1,1 @@
+"""Tests of pictures, windows and GIFs."""
