@@ -4,8 +4,6 @@ The single-learner environments and the arena stand on this. Unlike in `BatchEnv
 stays as it ended until it is dealt again.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -15,21 +13,13 @@ from clans_env.engine import table_kernels
 from clans_env.engine.actions import NUM_ACTIONS
 from clans_env.engine.compiler import ByteRows, Flags, Ints, Seeds
 from clans_env.engine.observation import OBSERVATION_SIZE, OWN_SIGHT
-from clans_env.engine.rewards import REWARDS, SHARES
+from clans_env.engine.rewards import REWARDS
 from clans_env.engine.state import OVER
 from clans_env.refusals import refusal
 from clans_env.settings import Settings
 
 # At the peak of a step, with the observations that policies and the caller hold.
 _BYTES_PER_GAME = 4000
-
-
-class Turns(NamedTuple):
-    """The games in which one holder is to move, and what it sees in each."""
-
-    games: Ints
-    observations: ByteRows
-    masks: ByteRows
 
 
 class Tables:
@@ -51,11 +41,11 @@ class Tables:
         """Start games. A deal is a seed, and gives the same game as `Game(seed=deal)`."""
         table_kernels.deal.run(self.states, self._fresh, games, deals)
 
-    def turns(self, holder: int) -> Turns | None:
-        """Return the turns that wait for `holder`, or None if there are none."""
+    def waiting(self, holder: int) -> tuple[Ints, Ints]:
+        """Return the games in which `holder` is to move, and its seat in each."""
         games, seats = np.empty(self.size, np.int64), np.empty(self.size, np.int64)
         count = table_kernels.waiting.run(self.states, self.holders, holder, games, seats)
-        return Turns(games[:count], *self.observe(games[:count], seats)) if count else None
+        return games[:count], seats[:count]
 
     def observe(self, games: Ints, seats: Ints) -> tuple[ByteRows, ByteRows]:
         """Return the observation and mask of one seat in each of `games`, as new arrays."""
@@ -86,8 +76,3 @@ class Tables:
     def rewards(self, seats: Ints) -> NDArray[np.float64]:
         """Return the reward of one seat in each game."""
         return np.asarray(REWARDS[self.settings.num_players, self.states["winners"], seats])
-
-    def shares(self) -> NDArray[np.float64]:
-        """Return each seat's share of the win in each finished game. Truncation shares equally."""
-        players = self.settings.num_players
-        return SHARES[players, self.states["winners"], :players]

@@ -1,4 +1,4 @@
-"""The two simplest bots, moving straight on games' states, for the arena's speed.
+"""The two simplest bots, moving straight on games' states, for speed.
 
 They make exactly the moves that `act` makes with the same generator. Only the batch of
 observations and masks, and the checks on it, are left out: those cost more than the moves.

@@ -55,7 +55,6 @@ class _Referee:
             for holder in range(len(match.entrants))
         ]
         self._moves = np.zeros(len(self._deals), np.int64)
-        self._waiting = np.empty_like(self._moves), np.empty_like(self._moves)  # games, seats
         self._played = Played(Tally.blank(len(match.entrants), len(self._deals)), [])
 
     def play(self) -> Played:
@@ -75,14 +74,13 @@ class _Referee:
     def _move(self, holder: int) -> bool:
         """Play the turns that wait for `holder`. Return whether there were any."""
         tables, policy = self._tables, self._policies[holder]
-        count = table_kernels.waiting.run(tables.states, tables.holders, holder, *self._waiting)
-        if not count:
+        games, seats = tables.waiting(holder)
+        if not len(games):
             return False
-        games = self._waiting[0][:count]
         if direct.moves_directly(policy):
             actions = direct.move(policy, tables.states, games, self._rngs[holder])
         else:
-            actions = self._checked_move(holder, games, self._waiting[1][:count])
+            actions = self._checked_move(holder, games, seats)
         kernels.count_moves.run(games, actions, self._moves, self._played.tally.counts, holder)
         if self._chunk.keep_actions:
             for game, action in zip(games.tolist(), actions.tolist(), strict=True):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from clans_env.actions import action_ids
-from clans_env.agents.in_place import play_in_place, plays_in_place
+from clans_env.agents import direct
 from clans_env.agents.policy import Policy, blame
 from clans_env.agents.scripted import RandomPolicy
 from clans_env.engine.actions import NUM_ACTIONS
@@ -117,15 +117,19 @@ class LearnerTables:
 
     def _move(self, policy: Policy, holder: int) -> bool:
         """Move wherever `holder` is to move. Return whether that was anywhere."""
-        if plays_in_place(policy):
-            return play_in_place(policy, self._tables, holder, self._play_rng)
-        if turns := self._tables.turns(holder):
-            actions = policy.act(turns.observations, turns.masks, self._play_rng)
-            try:
-                self._tables.play(turns.games, actions)
-            except IllegalActionError as error:
-                raise blame(policy, error) from None
-        return turns is not None
+        tables = self._tables
+        games, seats = tables.waiting(holder)
+        if not len(games):
+            return False
+        if direct.moves_directly(policy):
+            direct.move(policy, tables.states, games, self._play_rng)
+            return True
+        actions = policy.act(*tables.observe(games, seats), self._play_rng)
+        try:
+            tables.play(games, actions)
+        except IllegalActionError as error:
+            raise blame(policy, error) from None
+        return True
 
     def _recover(self, games: Ints, ids: Ints, error: IllegalActionError) -> None:
         for place in np.flatnonzero((ids < 0) | (ids >= NUM_ACTIONS))[:1]:

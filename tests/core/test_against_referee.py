@@ -135,15 +135,17 @@ def test_tables_agree_with_single_games_of_the_same_deal(players, deck, max_roun
     games = [Game(players, seed=deal, deck=deck, max_rounds=max_rounds) for deal in deals]
     tables = Tables(Settings.of(players, deck, max_rounds), len(deals))
     tables.deal(np.arange(len(deals)), np.array(deals, np.uint64))
-    while turns := tables.turns(0):
-        playing = [games[index] for index in turns.games]
+    while not tables.over().all():
+        waiting, seats = tables.waiting(0)
+        observations, masks = tables.observe(waiting, seats)
+        playing = [games[index] for index in waiting]
         actions = [luck.choice(game.legal_actions()) for game in playing]
         for place, game in enumerate(playing):
             observation, mask = game.observe(game.to_move)
-            assert np.array_equal(turns.observations[place], observation)
-            assert np.array_equal(turns.masks[place], mask)
+            assert np.array_equal(observations[place], observation)
+            assert np.array_equal(masks[place], mask)
             game.step(actions[place])
-        tables.play(turns.games, actions)
+        tables.play(waiting, actions)
 
     assert all(game.is_over for game in games)
     for seat in range(players):
