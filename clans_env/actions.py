@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from clans_env.deck import listed
 from clans_env.engine.actions import (
     GUESS,
     GUESSES,
@@ -19,9 +18,7 @@ from clans_env.engine.actions import (
 )
 from clans_env.engine.compiler import Ints
 from clans_env.engine.state import ROWS, VALUES
-from clans_env.errors import IllegalActionError, as_integer, brief, whole_number
-
-__all__ = ["Action", "AddExtra", "Guess", "Place", "Reveal", "decode_action", "describe_action"]
+from clans_env.errors import IllegalActionError, as_integer, brief, listed, whole_number
 
 _PLACEMENT_IDS = {tuple(row): id_ for id_, row in enumerate(PLACEMENTS.tolist(), start=PLACE)}
 _GUESS_IDS = {tuple(row): id_ for id_, row in enumerate(GUESSES.tolist(), start=GUESS)}

@@ -1,13 +1,11 @@
 """The treasure deck, which is a setting because the published list is unknown."""
 
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any
 
 from clans_env.engine.state import MAX_CARDS, MAX_PAWS, MAX_TYPES
-from clans_env.errors import brief, whole_number
+from clans_env.errors import brief, listed, whole_number
 
 MAX_NAME_LENGTH = 40
 
@@ -45,17 +43,6 @@ class Deck:
     def size(self) -> int:
         """The number of cards."""
         return sum(self.counts)
-
-
-def listed(name: str, items: object, limit: int) -> list[Any]:
-    """Return an ordered collection of at most `limit` items as a list."""
-    unordered = isinstance(items, str | bytes | Mapping | Set) or getattr(items, "ndim", 1) == 0
-    if unordered or not isinstance(items, Iterable):
-        raise ValueError(f"{name} must be a list, not {brief(items)}.")
-    result = list(islice(items, limit + 1))
-    if len(result) > limit:
-        raise ValueError(f"{name} has too many items: the most is {limit}.")
-    return result
 
 
 def _name(name: object) -> str:

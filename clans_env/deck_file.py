@@ -6,6 +6,7 @@ from typing import Any
 
 from clans_env.deck import Deck
 from clans_env.engine.state import MAX_TYPES
+from clans_env.errors import printable
 from clans_env.files import PathLike
 from clans_env.reading import (
     TOO_DEEP,
@@ -15,7 +16,6 @@ from clans_env.reading import (
     check_nesting,
     check_version,
     numbered_lines,
-    printable,
     read_fields,
 )
 

@@ -4,6 +4,8 @@ import importlib
 import math
 import operator
 import reprlib
+from collections.abc import Iterable, Mapping, Set
+from itertools import islice
 from numbers import Real
 from types import ModuleType
 from typing import Any
@@ -27,10 +29,14 @@ class _Quoter(reprlib.Repr):
         return repr(x) if x.bit_length() <= 128 else "a huge number"
 
 
+def printable(text: object) -> str:
+    """Spell out whatever a terminal would obey instead of showing."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
+
+
 def brief(value: object) -> str:
     """Quote a user's value for a message: on one line, escaped, and short."""
-    text = " ".join(_Quoter().repr(value).split())
-    text = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    text = printable(" ".join(_Quoter().repr(value).split()))
     return text if len(text) <= _BRIEF_LENGTH else text[: _BRIEF_LENGTH - 3] + "..."
 
 
@@ -63,6 +69,17 @@ def whole_number(name: str, value: object, low: int, high: int | None = None) ->
         wanted = f"of at least {low}" if high is None else f"from {low} to {high}"
         raise ValueError(f"{name} must be a whole number {wanted}, not {brief(value)}.")
     return number
+
+
+def listed(name: str, items: object, limit: int) -> list[Any]:
+    """Return an ordered collection of at most `limit` items as a list."""
+    unordered = isinstance(items, str | bytes | Mapping | Set) or getattr(items, "ndim", 1) == 0
+    if unordered or not isinstance(items, Iterable):
+        raise ValueError(f"{name} must be a list, not {brief(items)}.")
+    result = list(islice(items, limit + 1))
+    if len(result) > limit:
+        raise ValueError(f"{name} has too many items: the most is {limit}.")
+    return result
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

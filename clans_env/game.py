@@ -18,14 +18,8 @@ from clans_env.engine.state import MAX_CARDS, OVER
 from clans_env.errors import IllegalActionError, brief, whole_number
 from clans_env.events import FORFEIT, Event, replay_move
 from clans_env.refusals import refusal
-from clans_env.settings import (
-    DEFAULT_MAX_ROUNDS,
-    MAX_SEED,
-    Script,
-    Settings,
-    check_seed,
-    copy_state,
-)
+from clans_env.script import Script
+from clans_env.settings import DEFAULT_MAX_ROUNDS, MAX_SEED, Settings, check_seed, copy_state
 from clans_env.view import Ending, Phase, View, look, read_view, seats_in
 
 

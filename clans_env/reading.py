@@ -5,11 +5,10 @@ import difflib
 import io
 import re
 from collections.abc import Collection, Iterator
-from pathlib import Path
 from typing import Any
 
-from clans_env.errors import brief
-from clans_env.files import PathLike
+from clans_env.errors import brief, printable
+from clans_env.files import PathLike, user_path
 
 MAX_NESTING = 10
 TOO_DEEP = f"It nests more than {MAX_NESTING} levels deep."
@@ -25,18 +24,13 @@ class FieldError(ValueError):
         self.field = field
 
 
-def printable(text: object) -> str:
-    """Spell out whatever a terminal would obey instead of showing."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
-
-
 def at_line(path: PathLike, number: int, cause: object) -> str:
     return printable(f"{path}, line {number}: {cause}")
 
 
 def numbered_lines(path: PathLike, max_length: int) -> Iterator[tuple[int, str]]:
     """Yield a file's lines, whatever their ending. Pass each to `check_decoded` before use."""
-    with Path(path).expanduser().open("rb") as file:
+    with user_path(path).open("rb") as file:
         utf16 = file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         encoding, errors = ("utf-16", "replace") if utf16 else ("utf-8", "surrogateescape")
         with io.TextIOWrapper(file, encoding, errors) as text:

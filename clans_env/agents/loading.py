@@ -15,7 +15,7 @@ from clans_env.agents.network import NetworkPolicy
 from clans_env.agents.policy import Policy
 from clans_env.agents.scripted import CounterPolicy, RandomPolicy
 from clans_env.errors import brief
-from clans_env.files import PathLike
+from clans_env.files import PathLike, is_file, user_path
 
 PolicySpec: TypeAlias = Policy | PathLike
 
@@ -44,13 +44,20 @@ def load_policy(spec: PolicySpec) -> Policy:
     if isinstance(spec, str) and (match := _SEARCH_BUDGET.fullmatch(spec)):
         return SearchPolicy(int(match[1]) if match[1].isdecimal() else cast(int, match[1]))
     if isinstance(spec, str | os.PathLike):
-        if os.path.isfile(path := os.path.expanduser(spec)):  # noqa: PTH111, PTH113 (never raise)
-            return NetworkPolicy.load(path)
+        if is_file(spec):
+            return NetworkPolicy.load(user_path(spec))
         if isinstance(spec, str) and (match := _IMPORT_PATH.fullmatch(spec)):
             return _import_policy(*match.groups())
     raise ValueError(
         f"{brief(spec)} is no built-in policy ({', '.join(BUILT_IN)}), existing weights file, "
         '"module:name", or object with an act method. Pass one of those.'
+    )
+
+
+def is_built_in(spec: PolicySpec) -> bool:
+    """Say whether `load_policy` reads this as a built-in name, whatever files and modules exist."""
+    return isinstance(spec, str) and bool(
+        spec.lower() in BUILT_IN or _SEARCH_BUDGET.fullmatch(spec)
     )
 
 

@@ -1,7 +1,6 @@
 """A policy with its name, the hashes that identify it, and a way to reach other processes."""
 
 import hashlib
-import importlib
 import os
 import sys
 import zipfile
@@ -10,9 +9,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from clans_env.agents.loading import BUILT_IN, PolicySpec, load_policy
+from clans_env.agents.loading import PolicySpec, is_built_in, load_policy
 from clans_env.agents.policy import Policy
 from clans_env.errors import brief
+from clans_env.files import is_file, user_path
 
 
 @dataclass(frozen=True)
@@ -40,21 +40,11 @@ def enter(spec: PolicySpec, name: str | None = None, *, allow_pickle: bool = Fal
         name = name or type(policy).__name__
         return Entrant(name, _digest(policy), _source_hash(type(policy), None), policy)
     text = os.fspath(spec)
-    name, path = name or text, os.path.expanduser(text)  # noqa: PTH111 (never raises)
-    built_in = isinstance(spec, str) and spec.lower() in BUILT_IN
-    is_file = not built_in and os.path.isfile(path)  # noqa: PTH113
-    if is_file and _is_sb3_zip(Path(path)):
-        if not allow_pickle:
-            raise ValueError(
-                f"{brief(text)} is a Stable-Baselines3 zip, and loading one runs any code in "
-                "it. If you trust it, pass --allow-pickle (in Python, allow_pickle=True)."
-            )
-        policy = importlib.import_module("clans_env.integrations.sb3").load_zip(path)
-        return Entrant(name, _digest(policy) or _file_hash(Path(path)), None, policy)
+    name, built_in = name or text, is_built_in(spec)
+    if not built_in and is_file(text):
+        return _enter_file(text, name, allow_pickle)
     policy = load_policy(spec)
-    if is_file:  # sent whole, so that workers need not have the file
-        return Entrant(name, _digest(policy), None, policy)
-    source = _source_hash(type(policy), text.partition(":")[0] if ":" in text else None)
+    source = None if built_in else _source_hash(type(policy), text.partition(":")[0])
     return Entrant(name, _digest(policy), source, policy, text, str(Path.cwd()))
 
 
@@ -68,6 +58,23 @@ def named_apart(entrants: list[Entrant]) -> list[Entrant]:
             name = f"{entrant.name} #{copy}"
         named[name] = replace(entrant, name=name)
     return list(named.values())
+
+
+def _enter_file(text: str, name: str, allow_pickle: bool) -> Entrant:
+    """Such a policy is sent whole, so that workers need not have the file."""
+    path = user_path(text)
+    if not _is_sb3_zip(path):
+        policy = load_policy(path)
+    elif allow_pickle:
+        from clans_env.integrations.sb3 import load_zip
+
+        policy = load_zip(path)
+    else:
+        raise ValueError(
+            f"{brief(text)} is a Stable-Baselines3 zip, and loading one runs any code in it. "
+            "If you trust it, pass --allow-pickle (in Python, allow_pickle=True)."
+        )
+    return Entrant(name, _digest(policy) or _file_hash(path), None, policy)
 
 
 @lru_cache(maxsize=64)

@@ -1,31 +1,19 @@
 """Cross-tables as a picture: one panel for each player count, white at the equal share."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from clans_env.arena.results import Result
 from clans_env.arena.text import short_name
-from clans_env.errors import brief, import_extra
-from clans_env.files import PathLike, write_atomically
+from clans_env.figures import new_figure, write_figure
+from clans_env.files import PathLike
 
-_FORMATS = ("png", "svg", "pdf")
 _CELL_INCHES = 0.85
 
 
-def check(path: PathLike) -> str:
-    """Return the format that `path` asks for, if it can be drawn."""
-    kind = Path(path).suffix.lower().removeprefix(".")
-    if kind not in _FORMATS:
-        raise ValueError(f"End the heat map's name in .png, .svg or .pdf, not {brief(str(path))}.")
-    import_extra("matplotlib", "plot")
-    return kind
-
-
 def write(by_players: Mapping[int, Sequence[Result]], title: str, path: PathLike) -> None:
-    kind = check(path)
     if not by_players:
         raise ValueError("No match is finished, so there is no heat map to draw.")
     results = [result for group in by_players.values() for result in group]
@@ -40,13 +28,12 @@ def write(by_players: Mapping[int, Sequence[Result]], title: str, path: PathLike
         across * (_CELL_INCHES * max(len(fields), 3) + margin + 0.7),
         down * (0.7 * _CELL_INCHES * len(rows) + margin / 2 + 1.0) + 0.4,
     )
-    figure = import_extra("matplotlib.figure", "plot").Figure(size, dpi=150, layout="constrained")
+    figure = new_figure("plot", figsize=size, dpi=150)
     figure.suptitle(f"Win share, with its 95% interval. {title}.", fontsize=10)
     panels = figure.subplots(down, across, squeeze=False).flat
     for axes, group in zip(panels, by_players.values(), strict=True):
         _draw_panel(axes, group, rows, fields)
-    with write_atomically(path) as file:
-        figure.savefig(file, format=kind)
+    write_figure(figure, path)
 
 
 def _draw_panel(axes: Any, results: Sequence[Result], rows: list[str], fields: list[str]) -> None:

@@ -7,9 +7,9 @@ from typing import TypeAlias
 from clans_env.agents.loading import PolicySpec
 from clans_env.arena.entrants import Entrant, enter, named_apart
 from clans_env.arena.match import Match
-from clans_env.deck import Deck, listed
+from clans_env.deck import Deck
 from clans_env.engine.state import MAX_PLAYERS, MIN_PLAYERS
-from clans_env.errors import as_integer, brief, whole_number
+from clans_env.errors import as_integer, brief, listed, whole_number
 from clans_env.settings import Settings, check_seed
 
 DEFAULT_GAMES = 3000

@@ -12,8 +12,8 @@ from clans_env.arena import heat_map, resuming, text
 from clans_env.arena.results import Comparison, Result, compare, results_of
 from clans_env.arena.standings import Standing, rank
 from clans_env.arena.tally import Score
-from clans_env.files import PathLike, write_atomically
-from clans_env.reading import printable
+from clans_env.errors import printable
+from clans_env.files import PathLike, write_atomically, write_json
 
 # These hold for a whole run, so the JSON has them once, at the top.
 _NOT_IN_ENTRIES = ("seed", "max_rounds", "deck", "weights_sha256", "_sixtieths")
@@ -68,8 +68,7 @@ class Report:
             "comparisons": [dataclasses.asdict(each) for each in self.comparisons],
             "matches": [resuming.pack(score) for score in self._scores],
         }
-        with write_atomically(path) as file:
-            file.write(json.dumps(document, indent=2).encode() + b"\n")
+        write_json(path, document)
 
     def write_csv(self, path: PathLike) -> None:
         """Write one row for each result, with its provenance."""

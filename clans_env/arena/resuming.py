@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from clans_env.arena.tally import NUM_COUNTS, WHOLE_WIN, Score, Tally
-from clans_env.errors import brief, whole_number
-from clans_env.files import PathLike
-from clans_env.reading import check_version, printable
+from clans_env.errors import brief, printable, whole_number
+from clans_env.files import PathLike, user_path
+from clans_env.reading import check_version
 from clans_env.version import __version__
 
 FORMAT, VERSION = "clans-arena", 1
@@ -52,7 +52,7 @@ def pack(score: Score) -> dict[str, Any]:
 def restore(scores: Sequence[Score], suite: str | None, path: PathLike) -> None:
     """Add what `path` holds to blank scores, or refuse it and change nothing."""
     try:
-        saved = _read(Path(path))
+        saved = _read(user_path(path))
         edited = _check_same_run(saved, scores, suite)
         tallies = [_unpack(*each) for each in zip(saved["matches"], scores, strict=True)]
     except (KeyError, TypeError, zlib.error) as error:
@@ -70,7 +70,7 @@ def restore(scores: Sequence[Score], suite: str | None, path: PathLike) -> None:
 
 def holds_unfinished_run(path: PathLike) -> bool:
     try:
-        return _read(Path(path)).get("finished") is False
+        return _read(user_path(path)).get("finished") is False
     except ValueError:
         return False
 

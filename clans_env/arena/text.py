@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from clans_env.arena.results import Comparison, Result
 from clans_env.arena.standings import Standing
-from clans_env.reading import printable
+from clans_env.errors import printable
 from clans_env.render.wrapping import columns
 
 _LONGEST_NAME = 28

@@ -1,24 +1,21 @@
 """Playing a list of matches, and keeping what is finished whatever happens."""
 
-import os
-import signal
-import threading
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
-from contextlib import ExitStack, closing, contextmanager
-from pathlib import Path
+from contextlib import ExitStack, closing
 from typing import TypedDict
 
 from clans_env.arena import resuming
 from clans_env.arena.chunk import Chunk, Played
 from clans_env.arena.dispatch import play_chunks
+from clans_env.arena.interrupts import uninterrupted
 from clans_env.arena.match import Match
 from clans_env.arena.progress import ProgressBar
 from clans_env.arena.report import Report
 from clans_env.arena.tally import Score
 from clans_env.errors import brief
-from clans_env.files import PathLike
+from clans_env.files import PathLike, check_outputs
 from clans_env.game import Game
 from clans_env.records import RecordWriter
 
@@ -60,6 +57,7 @@ class Tournament:
             raise ValueError(
                 f"executor must be a concurrent.futures.Executor, not {brief(executor)}."
             )
+        check_outputs([save, record])
         self._begin(save, resume)
         unsaved, saved_at = False, time.monotonic()
         with ExitStack() as stack:
@@ -73,7 +71,7 @@ class Tournament:
             try:
                 for chunk, played in chunks:
                     # Recorded, counted and saved together, so that resuming repeats no record.
-                    with _uninterrupted():
+                    with uninterrupted():
                         if writer:
                             _record(writer, chunk, played)
                         next(s for s in self._scores if s.match is chunk.match).add(played.tally)
@@ -85,7 +83,7 @@ class Tournament:
                             bar.advance(played.tally.deals * chunk.match.settings.num_players)
             finally:
                 if save and unsaved:
-                    with _uninterrupted():
+                    with uninterrupted():
                         self.report().write_json(save)
         return self.report()
 
@@ -94,7 +92,6 @@ class Tournament:
             if resume:
                 raise ValueError("resume needs save, the JSON file that the run wrote.")
             return
-        check_writable(save)
         if resume:
             resuming.restore(self._scores, self._suite, save)
         elif resuming.holds_unfinished_run(save):
@@ -110,16 +107,6 @@ class Tournament:
                 yield Chunk(match, start, min(start + size, match.deals), keep_actions)
 
 
-def check_writable(path: PathLike) -> None:
-    """Refuse now a file that could not be written once the games are played."""
-    target = Path(path).resolve()
-    folder = next(parent for parent in [*target.parents, target] if parent.exists())
-    if target.exists() and not target.is_file():
-        raise OSError(f"Cannot write {str(path)!r}: it is not a regular file. Name a file.")
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise OSError(f"Cannot write {str(path)!r}: {folder} is no writable folder. Name another.")
-
-
 def _record(writer: RecordWriter, chunk: Chunk, played: Played) -> None:
     match, settings = chunk.match, chunk.match.settings
     seatings = [match.seating(chunk.start, chunk.stop, turn) for turn in range(len(played.actions))]
@@ -131,18 +118,3 @@ def _record(writer: RecordWriter, chunk: Chunk, played: Played) -> None:
             for action in actions[place]:
                 game.step(action)
             writer.write(game, [match.entrants[holder].name for holder in seating[place]])
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Put off Ctrl-C, and a request to terminate, until the block ends."""
-    caught: list[int] = []
-    with ExitStack() as handlers:
-        if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
-                if callable(old := signal.getsignal(number)):
-                    handlers.callback(signal.signal, number, old)
-                    signal.signal(number, lambda number, _: caught.append(number))
-        yield
-    if caught:
-        signal.raise_signal(caught[0])

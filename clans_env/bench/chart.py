@@ -1,30 +1,18 @@
 """The chart: every contender's speed, on one scale."""
 
-from pathlib import Path
 from typing import Any
 
 from clans_env.bench.comparisons import Comparison
 from clans_env.bench.markdown import short
-from clans_env.errors import import_extra
-from clans_env.files import PathLike, write_atomically
+from clans_env.figures import new_figure, write_figure
+from clans_env.files import PathLike
 
-FORMATS = ("png", "svg", "pdf")
 _OURS, _PEER, _REFERENCE = "#0072b2", "#e69f00", "#8c8c8c"
 _MEANINGS = {_OURS: "Clans", _PEER: "Another game, smaller observations", _REFERENCE: "Reference"}
 
 
-def check_chart(path: PathLike) -> str:
-    """Return the format that a chart's file name asks for, if it can be drawn."""
-    kind = Path(path).suffix[1:].lower()
-    if kind not in FORMATS:
-        raise ValueError(f"A chart's file name must end in one of: .{', .'.join(FORMATS)}.")
-    import_extra("matplotlib", "bench")
-    return kind
-
-
 def write_chart(comparisons: list[Comparison], caption: str, path: PathLike) -> None:
-    kind = check_chart(path)
-    figure = import_extra("matplotlib.figure", "bench").Figure(dpi=130, layout="constrained")
+    figure = new_figure("bench", dpi=130)
     axes = figure.subplots()
     names: dict[float, str] = {}
     place = 0.0
@@ -47,8 +35,7 @@ def write_chart(comparisons: list[Comparison], caption: str, path: PathLike) -> 
     figure.legend(legend.values(), legend, loc="outside upper center", ncols=3, frameon=False)
     axes.set_xlabel(f"Moves a second (log scale)\n{caption}", parse_math=False)
     figure.set_size_inches(8, 1.5 + 0.27 * place)
-    with write_atomically(path) as file:
-        figure.savefig(file, format=kind)
+    write_figure(figure, path)
 
 
 def _dress(axes: Any, names: dict[float, str]) -> None:

@@ -8,10 +8,8 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from clans_env.reading import printable
+from clans_env.errors import printable
 from clans_env.version import __version__
-
-__all__ = ["main"]
 
 _COMMANDS = {
     "arena": "measure policies against each other",

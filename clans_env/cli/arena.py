@@ -3,21 +3,20 @@
 import argparse
 import os
 import shlex
-import signal
 import sys
-import threading
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
 
-from clans_env.arena import heat_map
+from clans_env.arena.interrupts import interrupted_by_termination
 from clans_env.arena.plans import DEFAULT_GAMES, cross_matches, mixed_match
 from clans_env.arena.suites import SUITES, suite_matches
-from clans_env.arena.tournament import Tournament, check_writable
+from clans_env.arena.tournament import Tournament
 from clans_env.arena.workers import MAX_WORKERS, cluster_workers, local_workers
 from clans_env.deck_file import load_deck
-from clans_env.errors import whole_number
-from clans_env.reading import printable
+from clans_env.errors import printable, whole_number
+from clans_env.figures import check_figure
+from clans_env.files import check_outputs, user_path
 from clans_env.settings import DEFAULT_MAX_ROUNDS
 
 _SET_BY_A_SUITE = ("field", "mixed", "players", "games", "seed", "deck", "max_rounds")
@@ -35,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--players", nargs="+", type=int, metavar="N", help="player counts, 2 to 5 (default: 3)")
     add("--games", type=int, metavar="G", help=f"for each match (default: {DEFAULT_GAMES})")
     add("--seed", type=int, metavar="S", help="decides the deals and all play (default: 0)")
-    add("--deck", type=_path, metavar="FILE", help="a TOML deck")
+    add("--deck", type=user_path, metavar="FILE", help="a TOML deck")
     add("--max-rounds", type=int, metavar="R", help=f"of a game (default: {DEFAULT_MAX_ROUNDS})")
 
     add = parser.add_argument_group("where to play").add_mutually_exclusive_group().add_argument
@@ -43,11 +42,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--scheduler", metavar="ADDRESS", help="a running Dask cluster")
 
     add = parser.add_argument_group("output").add_argument
-    add("--json", type=_path, metavar="FILE", help="results and provenance, saved as the run goes")
+    add(
+        "--json",
+        type=user_path,
+        metavar="FILE",
+        help="results and provenance, saved as the run goes",
+    )
     add("--resume", action="store_true", help="go on with the run in the --json file")
-    add("--csv", type=_path, metavar="FILE", help="one row for each result")
-    add("--heat-map", type=_path, metavar="FILE", help="the cross-tables as PNG, SVG or PDF")
-    add("--record", type=_path, metavar="FILE", help="add every game to a record file")
+    add("--csv", type=user_path, metavar="FILE", help="one row for each result")
+    add("--heat-map", type=user_path, metavar="FILE", help="the cross-tables as PNG, SVG or PDF")
+    add("--record", type=user_path, metavar="FILE", help="add every game to a record file")
     add("--quiet", action="store_true", help="show no progress bar")
 
 
@@ -55,11 +59,7 @@ def run(args: argparse.Namespace) -> None:
     _check_files(args)
     workers = whole_number("workers", 1 if args.workers is None else args.workers, 1, MAX_WORKERS)
     tournament = _plan(args)
-    with ExitStack() as stack:
-        if threading.current_thread() is threading.main_thread():
-            # A job scheduler's request to stop keeps the results, as Ctrl-C does.
-            old = signal.signal(signal.SIGTERM, signal.default_int_handler)
-            stack.callback(signal.signal, signal.SIGTERM, old)
+    with interrupted_by_termination(), ExitStack() as stack:
         executor = None
         if args.scheduler is not None:
             executor = stack.enter_context(cluster_workers(args.scheduler))
@@ -84,24 +84,15 @@ def run(args: argparse.Namespace) -> None:
     print(report)
 
 
-def _path(text: str) -> Path:
-    return Path(os.path.expanduser(text))  # noqa: PTH111 (never raises)
-
-
 def _check_files(args: argparse.Namespace) -> None:
     if args.resume and not args.json:
         raise ValueError("--resume needs --json FILE, the file that the run wrote.")
     if args.heat_map:
         if args.mixed:
             raise ValueError("A mixed table has no cross-table to draw. Leave out --heat-map.")
-        heat_map.check(args.heat_map)
-    inputs = [*map(_path, [*args.policies, *(args.field or [])]), args.deck]
-    taken = {os.path.realpath(path) for path in inputs if path and os.path.isfile(path)}  # noqa: PTH113
-    for path in filter(None, (args.json, args.csv, args.heat_map, args.record)):
-        check_writable(path)
-        if os.path.realpath(path) in taken:
-            raise ValueError(f"{str(path)!r} is named twice. Give each output a file of its own.")
-        taken.add(os.path.realpath(path))
+        check_figure(args.heat_map, "plot")
+    inputs = [*args.policies, *(args.field or []), args.deck]
+    check_outputs([args.json, args.csv, args.heat_map, args.record], inputs)
 
 
 def _plan(args: argparse.Namespace) -> Tournament:

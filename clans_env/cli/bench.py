@@ -1,12 +1,9 @@
 """`clans bench`: measure speed beside other environments."""
 
 import argparse
-import json
 import sys
-from pathlib import Path
 
-from clans_env.arena.tournament import check_writable
-from clans_env.bench.chart import check_chart, write_chart
+from clans_env.bench.chart import write_chart
 from clans_env.bench.comparisons import RACES
 from clans_env.bench.markdown import markdown
 from clans_env.bench.race import Plan
@@ -14,7 +11,8 @@ from clans_env.bench.results import ROWS, measure
 from clans_env.deck_file import load_deck
 from clans_env.engine.state import MAX_PLAYERS, MIN_PLAYERS
 from clans_env.errors import brief, whole_number
-from clans_env.files import write_atomically
+from clans_env.figures import check_figure
+from clans_env.files import check_outputs, write_json
 
 _MAX_SEED = 2**32 - 1  # the most that every peer takes
 
@@ -45,20 +43,14 @@ def run(args: argparse.Namespace) -> None:
         long_run=10**6 if args.quick else 10**8,
     )
     if args.chart is not None:
-        check_chart(args.chart)
+        check_figure(args.chart, "bench")
         if not RACES.keys() & set(rows):
             raise ValueError(f"--chart draws the rows {', '.join(RACES)}. Name one of them.")
-    outputs = [path for path in (args.json, args.chart) if path is not None]
-    for path in outputs:
-        check_writable(path)
-    files = [Path(path).resolve() for path in (*outputs, args.deck) if path is not None]
-    if len(set(files)) < len(files):
-        raise ValueError("--deck, --json and --chart must name different files.")
+    check_outputs([args.json, args.chart], [args.deck])
 
     results = measure(rows, plan, lambda row: print(f"Measuring {row}...", file=sys.stderr))
     print(markdown(results))
     if args.json is not None:
-        with write_atomically(args.json) as file:
-            file.write(json.dumps(results.to_json(), indent=2).encode() + b"\n")
+        write_json(args.json, results.to_json())
     if args.chart is not None:
         write_chart(results.comparisons, f"{plan.players} players. {results.machine}", args.chart)

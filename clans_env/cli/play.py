@@ -8,12 +8,13 @@ import sys
 
 from clans_env.agents.loading import load_policy
 from clans_env.deck_file import load_deck
+from clans_env.engine.state import MAX_PLAYERS, MIN_PLAYERS
 from clans_env.errors import whole_number
 from clans_env.game import Game
 from clans_env.records import RecordWriter
 from clans_env.settings import DEFAULT_MAX_ROUNDS
 from clans_env.terminal.advice import Adviser
-from clans_env.terminal.console import any_terminal, say, say_roster
+from clans_env.terminal.console import say, say_roster, suit_any_terminal
 from clans_env.terminal.lessons import welcome
 from clans_env.terminal.sitting import Sitting
 
@@ -31,7 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seat", type=int, default=0, help="your seat, counted from 0 (default: 0)")
     add("--seed", type=int, help="fixes the deal and the opponents' luck")
     add("--deck", metavar="FILE", help="a TOML deck file")
-    add("--max-rounds", type=int, default=DEFAULT_MAX_ROUNDS, metavar="N", help="(default: 50)")
+    add(
+        "--max-rounds",
+        type=int,
+        default=DEFAULT_MAX_ROUNDS,
+        metavar="N",
+        help="(default: %(default)s)",
+    )
     add("--hint", default="champion", metavar="POLICY", help="who gives hints (default: champion)")
     add("--record", metavar="FILE", help="add the game to this record file")
 
@@ -41,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
     players = max(3, len(specs) + 1) if args.players is None else args.players
     seed = secrets.randbits(32) if args.seed is None else args.seed
     deck = None if args.deck is None else load_deck(args.deck)
-    whole_number("The number of players", players, 2, 5)
+    whole_number("The number of players", players, MIN_PLAYERS, MAX_PLAYERS)
     game = Game(players, seed=seed, deck=deck, max_rounds=args.max_rounds)
     seat = whole_number("--seat", args.seat, 0, players - 1)
     if len(specs) not in (1, players - 1):
@@ -60,7 +67,8 @@ def run(args: argparse.Namespace) -> None:
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401 (gives input() its arrow keys)
 
-    with any_terminal(), contextlib.ExitStack() as at_exit:
+    suit_any_terminal()
+    with contextlib.ExitStack() as at_exit:
         if args.record is not None:
             writer = at_exit.enter_context(RecordWriter(args.record))
             at_exit.callback(writer.write, game, [names.get(s, "human") for s in range(players)])

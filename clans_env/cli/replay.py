@@ -3,21 +3,21 @@
 import argparse
 import sys
 import warnings
-from pathlib import Path
 
 from clans_env.agents.loading import load_policy
 from clans_env.deck_file import load_deck
-from clans_env.errors import whole_number
+from clans_env.errors import printable, whole_number
+from clans_env.files import user_path
 from clans_env.game import Game
-from clans_env.reading import printable
-from clans_env.records.format import Record, replayed
+from clans_env.records.format import Record
 from clans_env.records.storage import game_lines, read_line
 from clans_env.render.gif import write_gif
 from clans_env.render.viewpoint import Viewpoint
+from clans_env.replays import replayed
 from clans_env.settings import check_seed
 from clans_env.terminal.advice import DEFAULT_SAMPLES, Adviser
 from clans_env.terminal.commentary import Commentary
-from clans_env.terminal.console import any_terminal, say, say_roster
+from clans_env.terminal.console import say, say_roster, suit_any_terminal
 
 CHECKED_GAMES = 1000
 
@@ -64,14 +64,14 @@ def run(args: argparse.Namespace) -> None:
                 "A policy's odds give away the mover's cards. Use --viewpoint all, or a seat."
             )
         adviser = Adviser(load_policy(args.policy), check_seed(args.seed), args.samples)
-    with any_terminal():
-        others = " Choose another with --game N." * (args.game is None and total > 1)
-        say(f"Game {args.game or 1} of {total:,}, for {game.num_players} players.{others}")
-        if record.players:
-            say_roster(record.players)
-        if adviser:
-            say(f"Under each move: what {args.policy} would play ({adviser.method}).")
-        Commentary(game, seat, viewpoint == "all", adviser).tell()
+    suit_any_terminal()
+    others = " Choose another with --game N." * (args.game is None and total > 1)
+    say(f"Game {args.game or 1} of {total:,}, for {game.num_players} players.{others}")
+    if record.players:
+        say_roster(record.players)
+    if adviser:
+        say(f"Under each move: what {args.policy} would play ({adviser.method}).")
+    Commentary(game, seat, viewpoint == "all", adviser).tell()
 
 
 def _find(path: str, game: int | None) -> tuple[Record, int]:
@@ -104,7 +104,7 @@ def _renamed(game: Game, path: str) -> Game:
 
 
 def _draw(record: Record, viewpoint: Viewpoint, args: argparse.Namespace) -> None:
-    target = Path(args.gif).expanduser()
+    target = user_path(args.gif)
     if target.suffix.lower() != ".gif":  # also keeps a slip from replacing the record
         raise ValueError(f"--gif must name a .gif file, not {printable(args.gif)}.")
     write_gif(record.game, target, viewpoint=viewpoint, players=record.players)

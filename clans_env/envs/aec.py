@@ -15,7 +15,8 @@ from clans_env.envs.dealer import deal, read_script
 from clans_env.envs.illegal import IllegalActionMode, IllegalActions
 from clans_env.errors import IllegalActionError, brief, whole_number
 from clans_env.game import Game
-from clans_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer, Viewpoint
+from clans_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer
+from clans_env.render.viewpoint import Viewpoint
 from clans_env.settings import DEFAULT_MAX_ROUNDS, Settings
 from clans_env.view import Ending
 

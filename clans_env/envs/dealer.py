@@ -8,9 +8,9 @@ import numpy as np
 
 from clans_env.errors import brief
 from clans_env.game import Game
-from clans_env.settings import MAX_SEED, Script, Settings
+from clans_env.script import SCRIPT_OPTIONS, Script
+from clans_env.settings import MAX_SEED, Settings
 
-SCRIPT_OPTIONS = ("deck_order", "first_player", "virtual_placements")
 _MISPLACED = {
     "seed": "Call reset(seed=...).",
     **dict.fromkeys(

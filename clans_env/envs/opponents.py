@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from clans_env.agents.loading import PolicySpec, load_policy
 from clans_env.agents.policy import Policy
-from clans_env.deck import listed
-from clans_env.errors import as_finite, brief
+from clans_env.errors import as_finite, brief, listed
 
 MAX_POOL = 100
 

@@ -16,7 +16,8 @@ from clans_env.envs.opponents import Opponents, OpponentsSpec
 from clans_env.envs.shaping import check_backpack_reward
 from clans_env.errors import IllegalActionError, whole_number
 from clans_env.game import Game
-from clans_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer, Viewpoint
+from clans_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer
+from clans_env.render.viewpoint import Viewpoint
 from clans_env.settings import DEFAULT_MAX_ROUNDS, Settings
 from clans_env.view import Ending
 

@@ -15,8 +15,9 @@ from clans_env.engine.observation import OBSERVATION_SIZE
 from clans_env.errors import brief
 from clans_env.files import PathLike
 from clans_env.game import Game
-from clans_env.records.format import Record, rewound
+from clans_env.records.format import Record
 from clans_env.records.storage import read_records
+from clans_env.replays import rewound
 
 
 class Moves(NamedTuple):

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from clans_env.deck import Deck, listed
+from clans_env.deck import Deck
 from clans_env.engine.state import MAX_PLAYERS, MAX_ROUNDS, ROWS
-from clans_env.errors import IllegalActionError, brief
+from clans_env.errors import IllegalActionError, brief, listed
 from clans_env.game import Game
 from clans_env.reading import TOO_DEEP, check_decoded, check_nesting, check_version, read_fields
-from clans_env.view import Ending
+from clans_env.replays import replayed
 
 FORMAT = "clans-record"
 VERSION = 1
@@ -35,22 +35,6 @@ class Record:
 
 class NotJSONError(ValueError):
     """A line that cannot be parsed at all, as when it was cut off."""
-
-
-def rewound(game: Game, deck: Deck | None = None) -> Game:
-    """Return the start of a game, with the chance outcomes that it has met scripted."""
-    deck = deck or game.deck
-    return Game(game.num_players, seed=0, deck=deck, max_rounds=game.max_rounds, **game.chance)
-
-
-def replayed(game: Game, deck: Deck | None = None) -> Game:
-    """Play a game again from its history, perhaps with a deck that differs in its names."""
-    twin = rewound(game, deck)
-    for action in game.actions:
-        twin.step(action)
-    if game.ending == Ending.FORFEIT:
-        twin.forfeit()
-    return twin
 
 
 def check_players(players: object, num_players: int) -> tuple[str, ...] | None:

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
-from clans_env.files import PathLike
+from clans_env.errors import printable
+from clans_env.files import PathLike, user_path
 from clans_env.game import Game
-from clans_env.reading import at_line, numbered_lines, printable
+from clans_env.reading import at_line, numbered_lines
 from clans_env.records.format import FORMAT, MAX_LINE_LENGTH, NotJSONError, Record, decode, encode
 
 _OPENING = f'{{"format":"{FORMAT}"'
@@ -17,7 +18,7 @@ class RecordWriter:
     """Adds games to the end of a record file, which it creates if need be."""
 
     def __init__(self, path: PathLike) -> None:
-        target = Path(path).expanduser()
+        target = user_path(path)
         self._separator = _separator(target) if target.exists() else b""
         target.parent.mkdir(parents=True, exist_ok=True)
         self._file = target.open("ab")

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from clans_env.deck import listed
 from clans_env.engine.state import MAX_PLAYERS
-from clans_env.errors import brief, import_extra
+from clans_env.errors import brief, import_extra, listed
 from clans_env.files import PathLike, write_atomically
 from clans_env.game import Game
 from clans_env.render.loading import require_pygame
 from clans_env.render.scene import Scene, scene_now, scenes_since
 from clans_env.render.viewpoint import Viewpoint, check_viewpoint, view_from
+from clans_env.replays import rewound
 from clans_env.view import Ending
 
 __all__ = ["write_gif"]
@@ -53,10 +53,7 @@ def _check_names(players: Sequence[str], num_players: int) -> list[str]:
 
 
 def _scenes(game: Game, viewpoint: Viewpoint) -> Iterator[Scene]:
-    replay = Game(
-        game.num_players, deck=game.deck, max_rounds=game.max_rounds, seed=0, **game.chance
-    )
-    told = 0
+    replay, told = rewound(game), 0
     for action in (*game.actions, None):
         yield from scenes_since(told, view_from(viewpoint, replay, replay.to_move), replay.events)
         told = len(replay.events)

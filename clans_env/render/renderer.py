@@ -19,7 +19,6 @@ from clans_env.view import View
 if TYPE_CHECKING:
     from clans_env.render.window import Window
 
-__all__ = ["RENDER_FPS", "RENDER_MODES", "Renderer", "Viewpoint"]
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 RENDER_FPS = 1

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from clans_env.actions import Place, decode_action
 from clans_env.events import Event, ExtraDrawn, TreasureDealt
 from clans_env.game import Game
-from clans_env.records.format import rewound
 from clans_env.render.narration import clan_name
 from clans_env.render.text import table_text
+from clans_env.replays import rewound
 from clans_env.terminal.advice import Adviser, likeliest, percent
 from clans_env.terminal.console import say, say_event
 from clans_env.terminal.typed_moves import in_words, typed

@@ -1,30 +1,22 @@
 """Printing that survives any terminal."""
 
 import io
-import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
+from clans_env.errors import printable
 from clans_env.events import Event, RowResolved
-from clans_env.reading import printable
 from clans_env.render.narration import narrate
 from clans_env.render.text import resolution_text
 from clans_env.render.wrapping import paragraph, wrap
 from clans_env.view import View
 
 
-@contextmanager
-def any_terminal() -> Iterator[None]:
-    """Replace characters that cannot be encoded, and stop quietly if a pipe's reader leaves."""
+def suit_any_terminal() -> None:
+    """Replace the characters that cannot be encoded or decoded."""
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper) and stream.errors != "replace":
             stream.reconfigure(errors="replace")
-    try:
-        yield
-        sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit
 
 
 def say(text: str, rest: str = "  ") -> None:

@@ -3,12 +3,14 @@
 import json
 import re
 import signal
+import sys
 from pathlib import Path
 
 import pytest
 
 from clans_env import Deck, Game, __version__
 from clans_env.arena import PolicyError, cross_table, evaluate
+from clans_env.arena.entrants import enter
 from clans_env.arena.seeds import deal_seeds
 from clans_env.records import RecordWriter, read_records
 from tests.arena.bots import FailsWhenRich, Stops, save_network
@@ -153,3 +155,25 @@ def test_a_version_1_file_resumes_as_editors_save_it(file, encoding):
     file.write_text(json.dumps(saved, indent=1), encoding, newline="\r\n")
     resumed = cross_table(["counter", "random"], games=96, save=file, resume=True)
     assert resumed.results == cross_table(["counter", "random"], games=96).results
+
+
+def test_a_tilde_means_the_home_folder_in_every_file(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    report = cross_table(["random", "counter"], games=3, save="~/a.json", record="~/a.jsonl")
+    report.write_csv("~/a.csv")
+    resumed = cross_table(["random", "counter"], games=3, save="~/a.json", resume=True)
+    assert resumed.results == report.results
+    assert len(list(read_records("~/a.jsonl"))) == 6
+    assert {path.name for path in tmp_path.rglob("*")} == {"home", "a.json", "a.jsonl", "a.csv"}
+
+
+def test_results_cannot_replace_the_record_of_their_games(tmp_path):
+    with pytest.raises(ValueError, match="named twice"):
+        cross_table(["random", "counter"], games=3, save=tmp_path / "a", record=tmp_path / "a")
+    assert not list(tmp_path.iterdir())
+
+
+def test_searchs_budget_is_not_taken_for_a_users_module(monkeypatch):
+    monkeypatch.setitem(sys.modules, "search", sys.modules[__name__])
+    assert enter("search:9").source_sha256 is None

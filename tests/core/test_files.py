@@ -3,6 +3,7 @@ import stat
 
 import pytest
 
+from clans_env import load_deck
 from clans_env.files import write_atomically
 
 
@@ -44,3 +45,9 @@ def test_an_error_names_the_file_that_was_asked_for(tmp_path):
     write(tmp_path / "file")
     with pytest.raises(OSError, match=r"Cannot write .*result"):
         write(tmp_path / "file" / "result")
+
+
+def test_a_tilde_that_names_no_user_is_part_of_the_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write("~draft.toml", b"[[treasure]]\nname = 'tusk'\ncount = 3\npaws = 1\n")
+    assert load_deck("~draft.toml").names == ("tusk",)

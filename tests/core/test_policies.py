@@ -123,7 +123,7 @@ def test_an_import_path_loads_from_the_current_folder(my_bots, name):
         ("countr", "counter"),
         ("", "counter"),
         (None, "counter"),
-        ("missing.safetensors", "weights file"),
+        ("missing.npz", "weights file"),
         (".", "weights file"),
         ("no_such_module:Bot", "No module named"),
         ("my_bots:missing", "no attribute"),

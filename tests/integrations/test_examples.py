@@ -1,7 +1,5 @@
 """The examples that need no other library. Each library's own test file runs its example."""
 
-import ast
-import importlib
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +13,9 @@ EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
-def test_an_example_is_tested_and_imports_only_public_names(path):
+def test_an_example_is_tested(path):
     tests = "".join(test.read_text() for test in Path(__file__).parent.glob("test_*.py"))
     assert f'run_example("{path.stem}")' in tests
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("clans_env"):
-            public = importlib.import_module(node.module).__all__
-            assert {name.name for name in node.names} <= set(public)
 
 
 def test_random_game(capsys):

@@ -89,5 +89,5 @@ def test_the_example_saves_what_it_learned(tmp_path, monkeypatch):
     game = Game(3, seed=0)
     seen, mask = (array[None] for array in game.observe(game.to_move))
     learned = model.policy.get_distribution(model.policy.obs_to_tensor(seen)[0], mask)
-    saved = load_policy("my_policy.safetensors").probabilities(seen, mask)
+    saved = load_policy("my_policy.npz").probabilities(seen, mask)
     assert saved == pytest.approx(learned.distribution.probs.detach().numpy(), abs=1e-5)

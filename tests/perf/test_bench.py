@@ -100,7 +100,7 @@ def test_the_chart_names_its_contenders(tmp_path):
         (["--chart", "chart.txt"], ".png"),
         (["scale", "--chart", "chart.png"], "--chart draws"),
         (["--json", "."], "not a regular file"),
-        (["--json", "same.png", "--chart", "same.png"], "different files"),
+        (["--json", "same.png", "--chart", "same.png"], "named twice"),
     ],
 )
 def test_bad_arguments_are_refused_before_measuring(

@@ -43,7 +43,10 @@ _SHIFTED = (PLACEMENTS[:, None] % VALUES + 1 == PLACEMENTS).all(axis=2).argmax(a
 
 
 class SearchPolicy:
-    """Tries its moves in states sampled from its view, with at most `rollouts` tries a decision."""
+    """Tries its moves in states sampled from its view, with at most `rollouts` tries a decision.
+
+    Its first move ever compiles it, which can take half a minute.
+    """
 
     def __init__(self, rollouts: int = DEFAULT_ROLLOUTS) -> None:
         self.rollouts = whole_number("rollouts", rollouts, 1, MAX_ROLLOUTS)

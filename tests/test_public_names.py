@@ -1,0 +1,57 @@
+"""What is public must keep working for ever, so this list may grow but never shrink."""
+
+import ast
+import importlib
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PUBLIC = {
+    "clans_env": """
+        Action AddExtra BatchEnv BatchStep Card Deck Ending Game Guess IllegalActionError
+        OpponentPool Phase Place Policy Reveal Status View __version__ clans_v0 decode_action
+        decode_observation describe_action events load_deck load_policy records
+    """,
+    "clans_env.agents": "CounterPolicy NetworkPolicy RandomPolicy SearchPolicy TacticianPolicy",
+    "clans_env.arena": """
+        Comparison PolicyError Report Result Standing compare cross_table evaluate mixed_table
+        run_suite
+    """,
+    "clans_env.clans_v0": "env raw_env",
+    "clans_env.events": """
+        CardGuessed CardRevealed Event ExplorersPlaced ExtraAdded ExtraDrawn GameEnded RoundStarted
+        RowResolved TreasureDealt
+    """,
+    "clans_env.integrations.openspiel": "PolicyBot",
+    "clans_env.integrations.sb3": "ClansPolicy ClansVecEnv SlotNetwork export_weights load_zip",
+    "clans_env.records": "Moves Record RecordWriter read_records record_games to_arrays",
+    "clans_env.render.gif": "write_gif",
+}
+PROGRAMS = sorted([*ROOT.glob("examples/*.py"), *ROOT.glob("training/*.py")])
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_a_module_offers_just_its_public_names(name):
+    module = importlib.import_module(name)
+    assert set(module.__all__) == set(PUBLIC[name].split())
+    assert set(module.__all__) <= set(vars(module))
+
+
+def test_no_other_module_declares_public_names():
+    declaring = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+        for path in ROOT.glob("clans_env/**/*.py")
+        if "\n__all__ = " in path.read_text(encoding="utf-8")
+    }
+    assert declaring == set(PUBLIC)
+
+
+@pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_a_program_imports_only_public_names(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("clans_env"):
+            assert {each.name for each in node.names} <= set(PUBLIC[node.module].split())
+        elif isinstance(node, ast.Import):
+            ours = {each.name for each in node.names if each.name.startswith("clans_env")}
+            assert ours <= set(PUBLIC)
