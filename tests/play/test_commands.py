@@ -1,5 +1,8 @@
 import io
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -256,3 +259,12 @@ def test_replay_draws_a_gif(clans):
     clans("replay", RECORDS, "--game", 4, "--gif", "game.gif")
     with image.open("game.gif") as gif:
         assert gif.n_frames > 1
+
+
+def test_a_closed_pipe_ends_a_command_quietly():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "clans_env", "replay", RECORDS]
+    with os.fdopen(writer, "wb") as pipe:
+        done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, timeout=600)
+    assert (done.returncode, done.stderr) == (141, b"")
