@@ -9,7 +9,8 @@ import threading
 import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
-from queue import SimpleQueue
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import TypeAlias
 
 MAX_THREADS = 256
@@ -52,6 +53,9 @@ class Crew:
         """Ask each other thread to claim one of `tasks`, if any is left when it wakes."""
         replies: _Replies = SimpleQueue()
         for inbox in self._inboxes:
+            if not inbox.empty():  # it slept through the last offer, and those must not pile up
+                with suppress(Empty):
+                    inbox.get_nowait()
             inbox.put((tasks, replies))
         return replies
 

@@ -3,6 +3,7 @@ import multiprocessing
 import threading
 import time
 from functools import partial
+from queue import SimpleQueue
 
 import numpy as np
 import pytest
@@ -90,3 +91,12 @@ def test_each_task_runs_once_whoever_claims_it():
         done = []
         crew.run([partial(done.append, task) for task in range(4)])
         assert sorted(done) == [0, 1, 2, 3]
+
+
+def test_offers_do_not_pile_up_for_a_thread_that_never_wakes(monkeypatch):
+    inboxes, done = SimpleQueue(), []
+    monkeypatch.setattr("clans_env.threads._serve", inboxes.put)
+    crew = Crew(2)
+    for _ in range(10):
+        crew.run([lambda: done.append(1)] * 2)
+    assert len(done) == 20 and inboxes.get(timeout=60).qsize() == 1
