@@ -1,1 +1,6 @@
 """Training scripts, written on the public API alone so that they can be copied and changed."""
+
+from importlib.util import find_spec
+
+if not all(map(find_spec, ("sb3_contrib", "matplotlib", "rich", "tensorboard", "tqdm", "tyro"))):
+    raise SystemExit("The training scripts need the 'train' extra. Run: pip install \".[train]\"")

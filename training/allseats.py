@@ -56,7 +56,7 @@ class Settings(CommonSettings):
     evaluation_games: int = 1000
     evaluate_against: tuple[str, ...] = ("random", "counter", "tactician")
 
-    positive = ("steps", "games", "horizon", "minibatches", "checkpoints", "evaluation_games")
+    positive = ("steps", "games", "horizon", "minibatches", "checkpoints")
 
     def __post_init__(self) -> None:
         super().__post_init__()

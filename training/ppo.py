@@ -18,9 +18,9 @@ class PPOSettings(CommonSettings):
     players: int = 3
     width: int = 64
     depth: int = 2
-    games: int = 1024
+    games: int = 2048
     """Games played at once."""
-    horizon: int = 32
+    horizon: int = 16
     """The learner's moves in each game between updates."""
     epochs: int = 1
     batch_size: int = 1024

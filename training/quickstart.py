@@ -22,7 +22,7 @@ class Settings(CommonSettings):
     """Where to save the weights."""
     evaluation_games: int = 3000
 
-    positive = ("steps", "evaluation_games")
+    positive = ("steps",)
 
 
 def main(settings: Settings) -> None:
@@ -39,7 +39,7 @@ def main(settings: Settings) -> None:
         gae_lambda=0.7,
         ent_coef=0.02,
         policy_kwargs={"bfloat16": settings.use_bfloat16()},
-        seed=settings.seed,
+        seed=settings.seed % 2**32,
         device=settings.torch_device(),
     )
     if settings.out.is_dir():  # better to fail now than after training

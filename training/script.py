@@ -1,4 +1,4 @@
-"""What every training script shares: its common settings, and how it starts and fails."""
+"""What every script shares: its common settings, and how it starts and fails."""
 
 import sys
 from collections.abc import Callable
@@ -14,10 +14,34 @@ from clans_env import Deck, load_deck, load_policy
 
 
 @dataclass(frozen=True, kw_only=True)
-class CommonSettings:
+class DeckSettings:
     seed: int = 0
     deck: Path | None = None
     """A TOML deck file. The default is the assumed deck."""
+
+    positive: ClassVar[tuple[str, ...]] = ()
+
+    def __post_init__(self) -> None:
+        """Check all that can be checked now: a slip should not surface an hour into a run."""
+        for field in fields(self):
+            value, flag = getattr(self, field.name), "--" + field.name.replace("_", "-")
+            if field.name in ("threads", "evaluation_games", *self.positive) and not value > 0:
+                raise ValueError(f"{flag} must be above 0, not {value}.")
+            if isinstance(value, int | float) and not 0 <= value < 2**48:
+                raise ValueError(f"{flag} must be from 0 to {2**48 - 1}, not {value}.")
+        for players in np.ravel(getattr(self, "players", ())):
+            if not 2 <= players <= 5:
+                raise ValueError(f"--players must be from 2 to 5, not {players}.")
+        for name in ("evaluate_against", "bots"):
+            for spec in getattr(self, name, ()):
+                load_policy(spec)
+
+    def load_deck(self) -> Deck | None:
+        return None if self.deck is None else load_deck(self.deck)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommonSettings(DeckSettings):
     device: str = "auto"
     """A torch device. "auto" is the GPU, where torch has one."""
     threads: int = 1
@@ -25,28 +49,11 @@ class CommonSettings:
     bfloat16: Literal["auto", "on", "off"] = "auto"
     """Compute in bfloat16. "auto" does so on processors that have instructions for it."""
 
-    positive: ClassVar[tuple[str, ...]] = ()
-
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value, flag = getattr(self, field.name), "--" + field.name.replace("_", "-")
-            if field.name in ("threads", *self.positive) and not value > 0:
-                raise ValueError(f"{flag} must be above 0, not {value}.")
-            if isinstance(value, int | float) and not 0 <= value < 2**32:
-                raise ValueError(f"{flag} must be from 0 to {2**32 - 1}, not {value}.")
-        for players in np.ravel(getattr(self, "players", ())):
-            if not 2 <= players <= 5:
-                raise ValueError(f"--players must be from 2 to 5, not {players}.")
-        for name in ("evaluate_against", "bots"):  # a slip here should not surface an hour in
-            for spec in getattr(self, name, ()):
-                load_policy(spec)
+        super().__post_init__()
         self.torch_device()
 
-    def load_deck(self) -> Deck | None:
-        return None if self.deck is None else load_deck(self.deck)
-
     def torch_device(self) -> torch.device:
-        torch.set_num_threads(self.threads)
         if self.device == "auto":
             return torch.device("cuda" if torch.cuda.is_available() else "cpu")
         try:
@@ -62,13 +69,16 @@ class CommonSettings:
         return self.torch_device().type == "cpu" and bool(native())
 
 
-S = TypeVar("S", bound=CommonSettings)
+S = TypeVar("S", bound=DeckSettings)
 
 
-def run_script(settings: type[S], main: Callable[[S], object], description: str | None) -> None:
+def run_script(kind: type[S], main: Callable[[S], object], description: str | None) -> None:
     """Read settings from the command line and call `main`, with no traceback for bad input."""
     try:
-        main(tyro.cli(settings, description=description))
+        settings = tyro.cli(kind, description=description)
+        if isinstance(settings, CommonSettings):
+            torch.set_num_threads(settings.threads)
+        main(settings)
     except (ValueError, OSError) as error:
         sys.exit(f"Error: {error}")
     except KeyboardInterrupt:

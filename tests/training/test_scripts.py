@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from clans_env import BatchStep, load_policy
-from training import allseats, exploit, quickstart, selfplay
+from clans_env import BatchStep, Place, load_policy
+from training import allseats, exploit, habits, quickstart, selfplay
 from training.run import Run
 from training.script import run_script
 
@@ -49,6 +49,18 @@ def test_the_quickstart_learns_and_reports(tmp_path, capsys):
     assert "equal share 0.333" in lines[-1]
     assert float(lines[-1].split("[")[1].split(",")[0]) > 1 / 3  # the interval's low end
     assert load_policy(out).digest
+
+
+class KeepsTheThree:
+    def act(self, observations, action_masks, rng):
+        placement = Place([5, 4, 2, 1]).id
+        others = load_policy("random").act(observations, action_masks, rng)
+        return np.where(action_masks[:, placement], placement, others)
+
+
+def test_habits_count_the_kept_card(capsys):
+    habits.main(habits.Settings(policy=f"{__name__}:KeepsTheThree", players=(3,), games=30))
+    assert "| 3 | 0%, 0%, 100%, 0%, 0% |" in capsys.readouterr().out
 
 
 def test_each_seat_is_credited_along_its_own_moves():
