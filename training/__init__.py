@@ -1,6 +1,11 @@
 """Training scripts, written on the public API alone so that they can be copied and changed."""
 
+import os
 from importlib.util import find_spec
 
 if not all(map(find_spec, ("sb3_contrib", "matplotlib", "rich", "tensorboard", "tqdm", "tyro"))):
     raise SystemExit("The training scripts need the 'train' extra. Run: pip install \".[train]\"")
+
+# Before NumPy is imported. Its threads gain nothing on matrices this small, and on a busy machine
+# they make evaluation several times slower.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

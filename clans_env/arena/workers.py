@@ -13,6 +13,7 @@ from clans_env.errors import brief, import_extra, whole_number
 
 MAX_WORKERS = 1024
 _CONNECT_SECONDS = 10
+_THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
 @contextmanager
@@ -23,7 +24,8 @@ def local_workers(count: int) -> Iterator[Executor]:
     # Spawned, because a fork of a process with threads (PyTorch's, say) can hang.
     pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _follow_parent)
     try:
-        yield pool
+        with _one_thread_each():
+            yield pool
     except BaseException:
         ours = set(multiprocessing.active_children()) - others
         pool.shutdown(wait=False, cancel_futures=True)
@@ -48,6 +50,21 @@ def cluster_workers(address: str) -> Iterator[Executor]:
         if not client.nthreads():
             warnings.warn("The cluster has no workers yet. Waiting for one.", stacklevel=1)
         yield client.get_executor(pure=False)
+
+
+@contextmanager
+def _one_thread_each() -> Iterator[None]:
+    """Keep new processes' matrix libraries from each taking every core, unless the user chose.
+
+    They read these variables on import, which comes before a pool's initializer.
+    """
+    ours = () if any(map(os.environ.get, _THREAD_SETTINGS)) else _THREAD_SETTINGS
+    os.environ.update(dict.fromkeys(ours, "1"))
+    try:
+        yield
+    finally:
+        for name in ours:
+            os.environ.pop(name, None)
 
 
 def _follow_parent() -> None:

@@ -1,3 +1,4 @@
+import os
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 
 import pytest
@@ -24,6 +25,18 @@ def test_results_are_identical_on_threads_and_processes(tmp_path):
     with pytest.raises(PolicyError) as here:
         evaluate(FailsWhenRich(), "random", games=300)
     assert str(here.value) == str(there.value)
+
+
+@pytest.mark.parametrize(("chosen", "expected"), [(None, "1"), ("3", None)])
+def test_workers_get_one_matrix_thread_unless_the_user_chose(chosen, expected, monkeypatch):
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        monkeypatch.delenv(f"{library}_NUM_THREADS", raising=False)
+    if chosen:
+        monkeypatch.setenv("OMP_NUM_THREADS", chosen)
+    before = dict(os.environ)
+    with local_workers(1) as processes:
+        assert processes.submit(os.getenv, "OPENBLAS_NUM_THREADS").result() == expected
+    assert os.environ == before
 
 
 def test_only_a_few_chunks_are_out_at_once(monkeypatch):
