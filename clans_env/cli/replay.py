@@ -9,7 +9,8 @@ from clans_env.deck_file import load_deck
 from clans_env.errors import printable, whole_number
 from clans_env.files import user_path
 from clans_env.game import Game
-from clans_env.records.format import Record
+from clans_env.reading import at_line
+from clans_env.records.format import FORMAT, Record
 from clans_env.records.storage import game_lines, read_line
 from clans_env.render.gif import write_gif
 from clans_env.render.viewpoint import Viewpoint
@@ -77,7 +78,7 @@ def run(args: argparse.Namespace) -> None:
 def _find(path: str, game: int | None) -> tuple[Record, int]:
     """Return a game and the number of games. Damage elsewhere does not block one asked for."""
     wanted = 1 if game is None else whole_number("--game", game, 1)
-    found, total = None, 0
+    found, total, stray = None, 0, ""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         for total, (number, line) in enumerate(game_lines(path), 1):
@@ -85,6 +86,9 @@ def _find(path: str, game: int | None) -> tuple[Record, int]:
                 found = read_line(path, number, line)
             elif game is None and total <= CHECKED_GAMES:
                 read_line(path, number, line)
+            elif not stray and FORMAT not in line.lower():
+                stray = at_line(path, number, "This line is no game, but --game counts it as one.")
+                warnings.warn(stray, stacklevel=1)
     for warning in caught:
         print(f"clans: warning: {warning.message}", file=sys.stderr)
     if found is None:

@@ -230,7 +230,10 @@ def test_replay_reports_damage_but_can_pass_it(clans):
     first, second, *_ = Path(RECORDS).read_text().splitlines()
     Path("g.jsonl").write_text(f"{first}\nnonsense\n{second}\n{first[:50]}")
     assert "line 2: It is not JSON" in clans("replay", "g.jsonl", status=1)
-    assert "warning: g.jsonl, line 4" in clans("replay", "g.jsonl", "--game", 3)
+    told = clans("replay", "g.jsonl", "--game", 3)
+    assert "warning: g.jsonl, line 2: This line is no game" in told
+    assert "warning: g.jsonl, line 4" in told
+    assert "warning" not in clans("replay", RECORDS, "--game", 3)
 
 
 def test_replay_takes_names_from_a_deck(clans):
