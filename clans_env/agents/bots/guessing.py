@@ -1,5 +1,7 @@
 """The tactician's turn in the guessing phase. It reads no face-down card but the mover's own."""
 
+import numpy as np
+
 from clans_env.agents.bots.stakes import Notes
 from clans_env.engine.actions import GUESS, GUESS_BIT, REVEAL, REVEAL_BIT
 from clans_env.engine.chance import ALL_VALUES
@@ -60,7 +62,7 @@ def best_guess(state: State, notes: Notes, choices: int, luck: float) -> int:
 def next_luck(luck: float) -> float:
     """Stir a number from 0 to 1 into another."""
     stirred = luck * 1021 + 0.618
-    return stirred - int(stirred)
+    return float(stirred - np.floor(stirred))
 
 
 @compiled

@@ -3,6 +3,8 @@
 The bots place this way, and expect it of others.
 """
 
+import numpy as np
+
 from clans_env.agents.bots.stakes import Notes
 from clans_env.engine.actions import NUM_PLACEMENTS, PLACEMENTS
 from clans_env.engine.compiler import compiled
@@ -28,7 +30,8 @@ def weigh_placements(notes: Notes, clan: int) -> None:
     for placement in range(NUM_PLACEMENTS):
         weight = 1.0
         for row in range(ROWS):
-            weight *= notes.weights[row, PLACEMENTS[placement, row]]
+            value = np.uint8(PLACEMENTS[placement, row])  # unsigned: no test for -1
+            weight *= notes.weights[row, value]
         total += weight
         notes.totals[clan, placement] = total
 
