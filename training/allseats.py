@@ -15,6 +15,7 @@ from torch import Tensor
 
 from clans_env import BatchEnv, BatchStep, Phase, decode_observation
 from clans_env.integrations.sb3 import SlotNetwork
+from training.hunches import place_by_hunch
 from training.run import Run
 from training.script import CommonSettings, run_script
 
@@ -49,6 +50,12 @@ class Settings(CommonSettings):
     """The price of a nat of divergence from the moving average's placements. It damps cycles."""
     early_entropy: float = 3.0
     """Both start this many times higher."""
+    late: float = 0.6
+    """How far through the run the next two begin."""
+    late_prices: float = 0.4
+    """Multiplies both prices on placements. Freer placements punish predictable guesses."""
+    late_hunches: float = 0.45
+    """The share of placements made by rule of thumb at five players. It falls to 0 at two."""
     averaging: float = 0.1
     """The saved weights are a moving average over about this share of the run so far."""
     checkpoints: int = 12
@@ -92,24 +99,30 @@ class Tables:
         network: SlotNetwork,
         average: SlotNetwork,
         settings: Settings,
+        hunches: float,
         rng: np.random.Generator,
     ) -> Moves:
         turns, choices = [self.turn], []
+        hunches *= (self.batch.num_players - 2) / 3
         for _ in range(settings.horizon):
             log_probs, values = network(self.turn.observation, self.turn.action_mask)
             totals = log_probs.softmax(dim=1).cumsum(dim=1).cpu().numpy()
             luck = rng.random((len(totals), 1), np.float32) * totals[:, -1:]
             actions = (totals > luck).argmax(axis=1)
             taken = log_probs.cpu().numpy()[np.arange(len(actions)), actions]
-            choices.append((actions, taken, values.cpu().numpy()))
+            placing = is_placing(self.turn.observation)
+            by_hunch = placing & (rng.random(len(actions)) < hunches)
+            if by_hunch.any():
+                actions[by_hunch] = place_by_hunch(self.turn.observation[by_hunch], rng)
+            choices.append((actions, taken, values.cpu().numpy(), by_hunch))
             self.turn = self.batch.step(actions)
             turns.append(self.turn)
         steps = BatchStep(*map(np.stack, zip(*turns, strict=True)))
-        actions, taken, estimates = map(np.stack, zip(*choices, strict=True))
+        actions, taken, estimates, by_hunch = map(np.stack, zip(*choices, strict=True))
         advantages, judged = advantages_by_seat(steps, estimates, settings.gae_lambda)
-        kept = np.unravel_index(rng.permutation(np.flatnonzero(judged)), judged.shape)
+        kept = np.unravel_index(rng.permutation(np.flatnonzero(judged & ~by_hunch)), judged.shape)
         observations, masks = steps.observation[kept], steps.action_mask[kept]
-        placing = decode_observation(observations).phase[:, Phase.PLACEMENT] == 1
+        placing = is_placing(observations)
         anchors = np.zeros(masks.shape, np.float32)
         for chunk in np.array_split(np.flatnonzero(placing), 1 + placing.sum() // settings.games):
             anchors[chunk] = average(observations[chunk], masks[chunk])[0].cpu().numpy()
@@ -124,6 +137,11 @@ class Tables:
             anchors,
         )
         return Moves(*(torch.from_numpy(array).to(values.device) for array in arrays))
+
+
+def is_placing(observations: NDArray[np.int8]) -> NDArray[np.bool_]:
+    placing: NDArray[np.bool_] = decode_observation(observations).phase[:, Phase.PLACEMENT] == 1
+    return placing
 
 
 def advantages_by_seat(
@@ -146,7 +164,7 @@ def advantages_by_seat(
     return advantages, judged
 
 
-def loss(network: SlotNetwork, moves: Moves, settings: Settings, heat: float) -> Tensor:
+def loss(network: SlotNetwork, moves: Moves, settings: Settings, heat: float, late: bool) -> Tensor:
     """PPO's loss. Advantages stay in units of reward, so that an entropy weight is a price."""
     log_probs, values = network(moves.observations, moves.masks)
     ratios = (log_probs.gather(1, moves.actions[:, None])[:, 0] - moves.log_probs).exp()
@@ -154,10 +172,11 @@ def loss(network: SlotNetwork, moves: Moves, settings: Settings, heat: float) ->
     gain = torch.minimum(ratios * moves.advantages, clipped * moves.advantages)
     probabilities = log_probs.softmax(dim=1)
     entropy = -(probabilities * log_probs).sum(dim=1)
-    drift = (probabilities * (log_probs - moves.anchors)).sum(dim=1) * moves.placing
-    price = heat * torch.where(moves.placing, settings.placement_entropy, settings.guess_entropy)
-    error = (values - moves.returns).square()
-    costs: Tensor = settings.value_weight * error + settings.magnet * drift - gain - price * entropy
+    drift = (probabilities * (log_probs - moves.anchors)).sum(dim=1)
+    on_placing = settings.magnet * drift - heat * settings.placement_entropy * entropy
+    on_placing = on_placing * (settings.late_prices if late else 1)
+    prices = torch.where(moves.placing, on_placing, -heat * settings.guess_entropy * entropy)
+    costs: Tensor = settings.value_weight * (values - moves.returns).square() + prices - gain
     return costs.mean()
 
 
@@ -202,12 +221,14 @@ def main(settings: Settings) -> None:
         heat = 1 + (settings.early_entropy - 1) * left
         for optimizer in optimizers:
             optimizer.param_groups[0]["lr"] = settings.learning_rate * left
-        played = [tables.play(network, average, settings, rng) for tables in all_tables]
+        late = run.step >= settings.late * settings.steps
+        hunches = settings.late_hunches * late
+        played = [tables.play(network, average, settings, hunches, rng) for tables in all_tables]
         for part in range(settings.minibatches):
             network.zero_grad()
             for players, moves in zip(settings.players, played, strict=True):
                 share = Moves(*(each[part :: settings.minibatches] for each in moves))
-                torch.autograd.backward(loss(network, share, settings, heat * 2 / players))
+                torch.autograd.backward(loss(network, share, settings, heat * 2 / players, late))
             torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             for optimizer in optimizers:
                 optimizer.step()

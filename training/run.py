@@ -130,7 +130,7 @@ class Run:
         if kind != (CHECKPOINT_FORMAT, CHECKPOINT_VERSION):
             raise ValueError(f"{self._checkpoint} is of another format or version. {remedy}")
         for name, value in self._settings.items():
-            if header["settings"].get(name) != value:
+            if header["settings"].get(name, value) != value:  # an older run lacks newer settings
                 raise ValueError(
                     f"{self.folder} holds a run with {name} = {header['settings'].get(name)}, not "
                     f"{value}. Pass the same settings to resume it. {remedy}"

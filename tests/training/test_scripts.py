@@ -9,8 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from clans_env import BatchStep, Place, load_policy
+from clans_env import AddExtra, BatchEnv, BatchStep, Game, Place, decode_action, load_policy
+from clans_env.integrations.sb3 import SlotNetwork
 from training import allseats, exploit, habits, quickstart, selfplay
+from training.hunches import place_by_hunch
 from training.run import Run
 from training.script import run_script
 
@@ -74,6 +76,26 @@ def test_each_seat_is_credited_along_its_own_moves():
     advantages, judged = allseats.advantages_by_seat(steps, values, gae_lambda=0.5)
     assert advantages[:, 0] == pytest.approx([0.4 + 0.5 * -1.5, 0.8, -1.5, 0])
     assert judged[:, 0].tolist() == [True, True, True, False]
+
+
+def test_hunches_lean_to_the_row_with_a_pair_and_stay_mixed():
+    game = Game(3, seed=0, first_player=0, deck_order=[0, 1, 2, 3, 2])
+    game.step(AddExtra(2))
+    actions = place_by_hunch(np.tile(game.observe(0)[0], (3000, 1)), np.random.default_rng(0))
+    means = np.mean([decode_action(action).values for action in actions], axis=0)
+    assert means[2] > np.delete(means, 2).max() + 0.5
+    assert len(set(actions)) > 110
+
+
+@pytest.mark.parametrize(
+    ("players", "hunches", "learnt"), [(5, 0, True), (5, 1, False), (2, 1, True)]
+)
+def test_hunches_are_not_learnt_from_and_stay_out_of_duels(players, hunches, learnt):
+    network, rng = SlotNetwork(8, 1, seed=0), np.random.default_rng(0)
+    tables = allseats.Tables(BatchEnv(8, players), rng)
+    moves = tables.play(network, network, ALLSEATS, hunches, rng)
+    assert len(moves.placing)
+    assert moves.placing.any() == learnt
 
 
 @TRAINERS
