@@ -1,6 +1,6 @@
 """Self-play PPO that learns from every seat of every game, at several player counts at once.
 
-Its defaults are the recipe for the champion. Run the same command again to resume a killed run.
+Its defaults are the champion's first stage. Run the same command again to resume a killed run.
 """
 
 import copy
@@ -25,6 +25,8 @@ class Settings(CommonSettings):
     out: Path = Path("runs/allseats")
     steps: int = 56_000_000
     """Moves to learn from, over all seats and player counts."""
+    start: str | None = None
+    """Weights to start from, such as "champion"."""
     players: tuple[int, ...] = (2, 2, 3, 4, 5)
     """One batch of games for each. Name a count twice to double its weight."""
     width: int = 64
@@ -35,7 +37,8 @@ class Settings(CommonSettings):
     """Moves in each game between updates."""
     minibatches: int = 16
     learning_rate: float = 3e-3
-    """It falls to zero over the run."""
+    anneal: bool = True
+    """Lower the learning rate to zero, and the entropy rewards to their last values."""
     muon: bool = True
     """Train the hidden layers with Muon instead of Adam."""
     gae_lambda: float = 0.7
@@ -106,9 +109,7 @@ class Tables:
         hunches *= (self.batch.num_players - 2) / 3
         for _ in range(settings.horizon):
             log_probs, values = network(self.turn.observation, self.turn.action_mask)
-            totals = log_probs.softmax(dim=1).cumsum(dim=1).cpu().numpy()
-            luck = rng.random((len(totals), 1), np.float32) * totals[:, -1:]
-            actions = (totals > luck).argmax(axis=1)
+            actions = draw(log_probs.softmax(dim=1), rng)
             taken = log_probs.cpu().numpy()[np.arange(len(actions)), actions]
             placing = is_placing(self.turn.observation)
             by_hunch = placing & (rng.random(len(actions)) < hunches)
@@ -137,6 +138,13 @@ class Tables:
             anchors,
         )
         return Moves(*(torch.from_numpy(array).to(values.device) for array in arrays))
+
+
+def draw(probabilities: Tensor, rng: np.random.Generator) -> NDArray[np.int64]:
+    totals = probabilities.cumsum(dim=1).cpu().numpy()
+    luck = rng.random((len(totals), 1), np.float32) * totals[:, -1:]
+    actions: NDArray[np.int64] = (totals > luck).argmax(axis=1)
+    return actions
 
 
 def is_placing(observations: NDArray[np.int8]) -> NDArray[np.bool_]:
@@ -203,9 +211,12 @@ def make_optimizers(network: SlotNetwork, settings: Settings) -> list[torch.opti
 
 def main(settings: Settings) -> None:
     deck, device = settings.load_deck(), settings.torch_device()
-    network = SlotNetwork(
-        settings.width, settings.depth, bfloat16=settings.use_bfloat16(), seed=settings.seed
-    ).to(device)
+    bfloat16 = settings.use_bfloat16()
+    if settings.start is None:
+        network = SlotNetwork(settings.width, settings.depth, bfloat16=bfloat16, seed=settings.seed)
+    else:
+        network = SlotNetwork.from_policy(settings.start, bfloat16=bfloat16)
+    network.to(device)
     average = copy.deepcopy(network).requires_grad_(False)
     networks = {"network": network, "average": average}
     optimizers = make_optimizers(network, settings)
@@ -217,7 +228,7 @@ def main(settings: Settings) -> None:
     stride = settings.games * settings.horizon * len(all_tables)
 
     while run.step < settings.steps:
-        left = 1 - run.step / settings.steps
+        left = 1 - settings.anneal * run.step / settings.steps
         heat = 1 + (settings.early_entropy - 1) * left
         for optimizer in optimizers:
             optimizer.param_groups[0]["lr"] = settings.learning_rate * left
@@ -241,6 +252,7 @@ def main(settings: Settings) -> None:
             policy = average.to_policy()
             fields, games = settings.evaluate_against, settings.evaluation_games
             run.evaluate(policy, fields, settings.players, games, settings.seed)
+            policy.save(run.folder / f"snapshot-{run.step:012}.npz")
             policy.save(run.folder / "weights.npz")
             run.save(networks, optimizers)
     run.close()

@@ -9,9 +9,20 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from clans_env import AddExtra, BatchEnv, BatchStep, Game, Place, decode_action, load_policy
+from clans_env import (
+    AddExtra,
+    BatchEnv,
+    BatchStep,
+    Game,
+    Guess,
+    Place,
+    Reveal,
+    decode_action,
+    load_policy,
+)
 from clans_env.integrations.sb3 import SlotNetwork
-from training import allseats, exploit, habits, quickstart, selfplay
+from training import allseats, champion, exploit, habits, quickstart, selfplay
+from training.blend import Lesson, blend
 from training.hunches import place_by_hunch
 from training.run import Run
 from training.script import run_script
@@ -96,6 +107,37 @@ def test_hunches_are_not_learnt_from_and_stay_out_of_duels(players, hunches, lea
     moves = tables.play(network, network, ALLSEATS, hunches, rng)
     assert len(moves.placing)
     assert moves.placing.any() == learnt
+
+
+def test_a_blend_plays_the_mean_of_its_teachers_moves():
+    teachers = [SlotNetwork(8, 1, seed=0) for _ in range(2)]
+    for teacher, value in zip(teachers, (1, 5), strict=True):
+        teacher.biases["scores"].data[value - 1] = 12  # it names that value whenever it guesses
+    pupil, rng = SlotNetwork(8, 1, seed=1), np.random.default_rng(0)
+    lesson = Lesson(BatchEnv(16, 2), teachers, rng)
+    blend(pupil, allseats.make_optimizers(pupil, ALLSEATS), [lesson], steps=20_000)
+    game = Game(2, seed=0)
+    for move in AddExtra(0), Place([1, 2, 3, 4]), Place([1, 2, 3, 4]):
+        game.step(move)
+    seen, mask = game.observe(game.to_move)
+    odds = pupil.to_policy().probabilities(seen[None], mask[None])[0]
+    by_value = odds[Guess(1, 0, 1).id : Reveal(0).id].reshape(-1, 5).sum(axis=0)
+    assert by_value == pytest.approx([0.5, 0, 0, 0, 0.5], abs=0.1)
+
+
+def test_the_champions_recipe_runs_its_stages_and_resumes_past_them(tmp_path, monkeypatch, capsys):
+    toy = {"steps": 1024, "checkpoints": 2, "minibatches": 2, "evaluate_against": ()} | TOY
+    monkeypatch.setattr(champion, "TABLES", replace(champion.TABLES, **toy, players=(2, 5)))
+    monkeypatch.setattr(champion, "DUELS", replace(champion.DUELS, **toy))
+    monkeypatch.setattr(champion, "BLEND_STEPS", 1)
+    settings, digests = champion.Settings(out=tmp_path, bfloat16="off"), []
+    for _ in range(2):
+        champion.main(settings)
+        digests.append(load_policy(tmp_path / "weights.npz").digest)
+    assert capsys.readouterr().out.count("from step 1,024") == 2
+    snapshots = {load_policy(path).digest for path in tmp_path.glob("*/snapshot-*.npz")}
+    assert len(snapshots) == 4
+    assert digests[0] == digests[1] not in snapshots
 
 
 @TRAINERS
