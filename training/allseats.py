@@ -23,7 +23,7 @@ from training.script import CommonSettings, run_script
 @dataclass(frozen=True, kw_only=True)
 class Settings(CommonSettings):
     out: Path = Path("runs/allseats")
-    steps: int = 56_000_000
+    steps: int = 42_000_000
     """Moves to learn from, over all seats and player counts."""
     start: str | None = None
     """Weights to start from, such as "champion"."""
@@ -37,31 +37,28 @@ class Settings(CommonSettings):
     """Moves in each game between updates."""
     minibatches: int = 16
     learning_rate: float = 3e-3
-    anneal: bool = True
-    """Lower the learning rate to zero, and the entropy rewards to their last values."""
+    anneal: float = 0.75
+    """The share of the learning rate that is gone by the end. Early entropy fades with it."""
     muon: bool = True
     """Train the hidden layers with Muon instead of Adam."""
     gae_lambda: float = 0.7
     clip: float = 0.2
     value_weight: float = 0.25
     placement_entropy: float = 0.007
-    """The reward for a nat of entropy in a placement, at the end of the run and at two players.
-    It shrinks with the equal share at larger tables, as the stakes of a move do."""
+    """The reward for a nat of entropy in a placement, at two players. It shrinks with the equal
+    share at larger tables, as the stakes of a move do."""
     guess_entropy: float = 0.002
     """The same for guesses and extras."""
     magnet: float = 0.05
     """The price of a nat of divergence from the moving average's placements. It damps cycles."""
     early_entropy: float = 3.0
     """Both start this many times higher."""
-    late: float = 0.6
-    """How far through the run the next two begin."""
-    late_prices: float = 0.4
-    """Multiplies both prices on placements. Freer placements punish predictable guesses."""
-    late_hunches: float = 0.45
-    """The share of placements made by rule of thumb at five players. It falls to 0 at two."""
+    hunches: float = 0.0
+    """Above 0, all seats place by rule of thumb, and only the other moves are learnt. This is the
+    strongest lean at five players. It falls to 0 at two."""
     averaging: float = 0.1
     """The saved weights are a moving average over about this share of the run so far."""
-    checkpoints: int = 12
+    checkpoints: int = 9
     """How many times to evaluate and save."""
     evaluation_games: int = 1000
     evaluate_against: tuple[str, ...] = ("random", "counter", "tactician")
@@ -70,6 +67,8 @@ class Settings(CommonSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.anneal > 1:
+            raise ValueError(f"--anneal must be from 0 to 1, not {self.anneal}.")
         if not self.players or self.horizon < 16 or self.minibatches > self.games:
             raise ValueError(
                 "Every minibatch needs moves in it: name at least one player count, a --horizon "
@@ -102,19 +101,17 @@ class Tables:
         network: SlotNetwork,
         average: SlotNetwork,
         settings: Settings,
-        hunches: float,
         rng: np.random.Generator,
     ) -> Moves:
         turns, choices = [self.turn], []
-        hunches *= (self.batch.num_players - 2) / 3
+        lean = settings.hunches * (self.batch.num_players - 2) / 3
         for _ in range(settings.horizon):
             log_probs, values = network(self.turn.observation, self.turn.action_mask)
             actions = draw(log_probs.softmax(dim=1), rng)
             taken = log_probs.cpu().numpy()[np.arange(len(actions)), actions]
-            placing = is_placing(self.turn.observation)
-            by_hunch = placing & (rng.random(len(actions)) < hunches)
+            by_hunch = is_placing(self.turn.observation) & (settings.hunches > 0)
             if by_hunch.any():
-                actions[by_hunch] = place_by_hunch(self.turn.observation[by_hunch], rng)
+                actions[by_hunch] = place_by_hunch(self.turn.observation[by_hunch], lean, rng)
             choices.append((actions, taken, values.cpu().numpy(), by_hunch))
             self.turn = self.batch.step(actions)
             turns.append(self.turn)
@@ -172,7 +169,7 @@ def advantages_by_seat(
     return advantages, judged
 
 
-def loss(network: SlotNetwork, moves: Moves, settings: Settings, heat: float, late: bool) -> Tensor:
+def loss(network: SlotNetwork, moves: Moves, settings: Settings, heat: float) -> Tensor:
     """PPO's loss. Advantages stay in units of reward, so that an entropy weight is a price."""
     log_probs, values = network(moves.observations, moves.masks)
     ratios = (log_probs.gather(1, moves.actions[:, None])[:, 0] - moves.log_probs).exp()
@@ -182,7 +179,6 @@ def loss(network: SlotNetwork, moves: Moves, settings: Settings, heat: float, la
     entropy = -(probabilities * log_probs).sum(dim=1)
     drift = (probabilities * (log_probs - moves.anchors)).sum(dim=1)
     on_placing = settings.magnet * drift - heat * settings.placement_entropy * entropy
-    on_placing = on_placing * (settings.late_prices if late else 1)
     prices = torch.where(moves.placing, on_placing, -heat * settings.guess_entropy * entropy)
     costs: Tensor = settings.value_weight * (values - moves.returns).square() + prices - gain
     return costs.mean()
@@ -193,6 +189,7 @@ def entropies(players: tuple[int, ...], played: list[Moves]) -> dict[str, float]
         f"{phase} entropy/{count} players": -float(moves.log_probs[chosen].mean())
         for count, moves in zip(players, played, strict=True)
         for phase, chosen in (("placement", moves.placing), ("guess", ~moves.placing))
+        if chosen.any()
     }
 
 
@@ -232,14 +229,12 @@ def main(settings: Settings) -> None:
         heat = 1 + (settings.early_entropy - 1) * left
         for optimizer in optimizers:
             optimizer.param_groups[0]["lr"] = settings.learning_rate * left
-        late = run.step >= settings.late * settings.steps
-        hunches = settings.late_hunches * late
-        played = [tables.play(network, average, settings, hunches, rng) for tables in all_tables]
+        played = [tables.play(network, average, settings, rng) for tables in all_tables]
         for part in range(settings.minibatches):
             network.zero_grad()
             for players, moves in zip(settings.players, played, strict=True):
                 share = Moves(*(each[part :: settings.minibatches] for each in moves))
-                torch.autograd.backward(loss(network, share, settings, heat * 2 / players, late))
+                torch.autograd.backward(loss(network, share, settings, heat * 2 / players))
             torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             for optimizer in optimizers:
                 optimizer.step()

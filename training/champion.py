@@ -1,8 +1,9 @@
-"""The champion's recipe: self-play at every table size, more of it at two players, and a blend.
+"""The champion's recipe: three stages of self-play, and a blend of their snapshots.
 
 Run the same command again to resume a killed run.
 """
 
+import copy
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
@@ -15,21 +16,22 @@ from training.blend import Lesson, blend
 from training.script import CommonSettings, run_script
 
 TABLES = allseats.Settings()
-# The learning rate stays up, so that the snapshots keep differing from each other.
+# Both go on from there. The learning rate stays up, so that their snapshots keep differing.
+_STEADY = replace(
+    TABLES, learning_rate=1e-3, anneal=0, early_entropy=1, guess_entropy=0.0025, evaluate_against=()
+)
 DUELS = replace(
-    TABLES,
-    steps=22_000_000,
+    _STEADY,
+    steps=16_000_000,
     players=(2,),
     games=768,
-    learning_rate=1e-3,
-    anneal=False,
-    early_entropy=1.25,
-    late=0,
+    placement_entropy=0.0035,
+    magnet=0.02,
     checkpoints=16,
-    evaluate_against=("tactician",),
 )
-BLEND_STEPS = 6_000_000
-LATE_SNAPSHOTS = 5  # of the first stage: those that have met hunches
+READERS = replace(_STEADY, steps=9_000_000, players=(3, 4, 5), games=384, hunches=1, checkpoints=6)
+BLEND_STEPS = 5_000_000
+TABLE_TEACHERS = 5  # the first stage's earlier snapshots are too weak
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,23 +52,20 @@ def train(stage: allseats.Settings, name: str, settings: Settings) -> list[Path]
 
 
 def main(settings: Settings) -> None:
-    def load(path: Path) -> SlotNetwork:
-        network = SlotNetwork.from_policy(path, bfloat16=settings.use_bfloat16())
-        return network.to(settings.torch_device())
+    def load(paths: list[Path]) -> list[SlotNetwork]:
+        bfloat16, device = settings.use_bfloat16(), settings.torch_device()
+        return [SlotNetwork.from_policy(path, bfloat16=bfloat16).to(device) for path in paths]
 
-    tables = train(TABLES, "tables", settings)[-LATE_SNAPSHOTS:]
-    duels = train(replace(DUELS, start=str(tables[-1])), "duels", settings)
+    tables = load(train(TABLES, "tables", settings)[-TABLE_TEACHERS:])
+    start = str(settings.out / "tables" / "weights.npz")
+    duels = load(train(replace(DUELS, start=start), "duels", settings))
+    readers = load(train(replace(READERS, start=start), "readers", settings))
 
-    rng, deck = np.random.default_rng(settings.seed), settings.load_deck()
-    lessons = [
-        Lesson(
-            BatchEnv(TABLES.games, players, deck=deck),
-            [load(path) for path in (duels if players == 2 else tables)],
-            rng,
-        )
-        for players in TABLES.players
-    ]
-    pupil = load(tables[-1])
+    rng, deck, lessons = np.random.default_rng(settings.seed), settings.load_deck(), []
+    for players in TABLES.players:
+        staff = (duels, duels) if players == 2 else (tables, tables + readers)
+        lessons.append(Lesson(BatchEnv(TABLES.games, players, deck=deck), *staff, rng))
+    pupil = copy.deepcopy(tables[-1])
     steps = max(1, round(BLEND_STEPS * settings.scale))
     blend(pupil, allseats.make_optimizers(pupil, TABLES), lessons, steps)
     pupil.to_policy().save(settings.out / "weights.npz")

@@ -92,21 +92,19 @@ def test_each_seat_is_credited_along_its_own_moves():
 def test_hunches_lean_to_the_row_with_a_pair_and_stay_mixed():
     game = Game(3, seed=0, first_player=0, deck_order=[0, 1, 2, 3, 2])
     game.step(AddExtra(2))
-    actions = place_by_hunch(np.tile(game.observe(0)[0], (3000, 1)), np.random.default_rng(0))
+    actions = place_by_hunch(np.tile(game.observe(0)[0], (3000, 1)), 1.5, np.random.default_rng(0))
     means = np.mean([decode_action(action).values for action in actions], axis=0)
     assert means[2] > np.delete(means, 2).max() + 0.5
     assert len(set(actions)) > 110
 
 
-@pytest.mark.parametrize(
-    ("players", "hunches", "learnt"), [(5, 0, True), (5, 1, False), (2, 1, True)]
-)
-def test_hunches_are_not_learnt_from_and_stay_out_of_duels(players, hunches, learnt):
+@pytest.mark.parametrize("hunches", [0, 1])
+def test_placements_by_hunch_are_not_learnt_from(hunches):
     network, rng = SlotNetwork(8, 1, seed=0), np.random.default_rng(0)
-    tables = allseats.Tables(BatchEnv(8, players), rng)
-    moves = tables.play(network, network, ALLSEATS, hunches, rng)
+    tables = allseats.Tables(BatchEnv(8, 3), rng)
+    moves = tables.play(network, network, replace(ALLSEATS, hunches=hunches), rng)
     assert len(moves.placing)
-    assert moves.placing.any() == learnt
+    assert moves.placing.any() == (hunches == 0)
 
 
 def test_a_blend_plays_the_mean_of_its_teachers_moves():
@@ -114,7 +112,7 @@ def test_a_blend_plays_the_mean_of_its_teachers_moves():
     for teacher, value in zip(teachers, (1, 5), strict=True):
         teacher.biases["scores"].data[value - 1] = 12  # it names that value whenever it guesses
     pupil, rng = SlotNetwork(8, 1, seed=1), np.random.default_rng(0)
-    lesson = Lesson(BatchEnv(16, 2), teachers, rng)
+    lesson = Lesson(BatchEnv(16, 2), [SlotNetwork(8, 1, seed=0)], teachers, rng)
     blend(pupil, allseats.make_optimizers(pupil, ALLSEATS), [lesson], steps=20_000)
     game = Game(2, seed=0)
     for move in AddExtra(0), Place([1, 2, 3, 4]), Place([1, 2, 3, 4]):
@@ -128,15 +126,16 @@ def test_a_blend_plays_the_mean_of_its_teachers_moves():
 def test_the_champions_recipe_runs_its_stages_and_resumes_past_them(tmp_path, monkeypatch, capsys):
     toy = {"steps": 1024, "checkpoints": 2, "minibatches": 2, "evaluate_against": ()} | TOY
     monkeypatch.setattr(champion, "TABLES", replace(champion.TABLES, **toy, players=(2, 5)))
-    monkeypatch.setattr(champion, "DUELS", replace(champion.DUELS, **toy))
+    for stage in ("DUELS", "READERS"):
+        monkeypatch.setattr(champion, stage, replace(getattr(champion, stage), **toy))
     monkeypatch.setattr(champion, "BLEND_STEPS", 1)
     settings, digests = champion.Settings(out=tmp_path, bfloat16="off"), []
     for _ in range(2):
         champion.main(settings)
         digests.append(load_policy(tmp_path / "weights.npz").digest)
-    assert capsys.readouterr().out.count("from step 1,024") == 2
+    assert capsys.readouterr().out.count("Resuming") == 3
     snapshots = {load_policy(path).digest for path in tmp_path.glob("*/snapshot-*.npz")}
-    assert len(snapshots) == 4
+    assert len(snapshots) == 6
     assert digests[0] == digests[1] not in snapshots
 
 
