@@ -31,7 +31,9 @@ DUELS = replace(
 )
 READERS = replace(_STEADY, steps=9_000_000, players=(3, 4, 5), games=384, hunches=1, checkpoints=6)
 BLEND_STEPS = 5_000_000
-TABLE_TEACHERS = 5  # the first stage's earlier snapshots are too weak
+# How many of the first stage's last snapshots teach. With fewer guessers the readers count for
+# more, which is stronger against players who lean and easier to mislead.
+TABLE_PLACERS, TABLE_GUESSERS = 6, 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,14 +58,16 @@ def main(settings: Settings) -> None:
         bfloat16, device = settings.use_bfloat16(), settings.torch_device()
         return [SlotNetwork.from_policy(path, bfloat16=bfloat16).to(device) for path in paths]
 
-    tables = load(train(TABLES, "tables", settings)[-TABLE_TEACHERS:])
+    tables = load(train(TABLES, "tables", settings)[-TABLE_PLACERS:])
     start = str(settings.out / "tables" / "weights.npz")
     duels = load(train(replace(DUELS, start=start), "duels", settings))
     readers = load(train(replace(READERS, start=start), "readers", settings))
+    guessers = tables[-TABLE_GUESSERS:] + readers
+    duellists = duels + 3 * tables  # half and half: the duels alone go easy on weak players
 
     rng, deck, lessons = np.random.default_rng(settings.seed), settings.load_deck(), []
     for players in TABLES.players:
-        staff = (duels, duels) if players == 2 else (tables, tables + readers)
+        staff = (duellists, duellists) if players == 2 else (tables, guessers)
         lessons.append(Lesson(BatchEnv(TABLES.games, players, deck=deck), *staff, rng))
     pupil = copy.deepcopy(tables[-1])
     steps = max(1, round(BLEND_STEPS * settings.scale))
