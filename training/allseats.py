@@ -15,7 +15,6 @@ from torch import Tensor
 
 from clans_env import BatchEnv, BatchStep, Phase, decode_observation
 from clans_env.integrations.sb3 import SlotNetwork
-from training.hunches import place_by_hunch
 from training.run import Run
 from training.script import CommonSettings, run_script
 
@@ -53,9 +52,6 @@ class Settings(CommonSettings):
     """The price of a nat of divergence from the moving average's placements. It damps cycles."""
     early_entropy: float = 3.0
     """Both start this many times higher."""
-    hunches: float = 0.0
-    """Above 0, all seats place by rule of thumb, and only the other moves are learnt. This is the
-    strongest lean at five players. It falls to 0 at two."""
     averaging: float = 0.1
     """The saved weights are a moving average over about this share of the run so far."""
     checkpoints: int = 9
@@ -104,23 +100,19 @@ class Tables:
         rng: np.random.Generator,
     ) -> Moves:
         turns, choices = [self.turn], []
-        lean = settings.hunches * (self.batch.num_players - 2) / 3
         for _ in range(settings.horizon):
             log_probs, values = network(self.turn.observation, self.turn.action_mask)
             actions = draw(log_probs.softmax(dim=1), rng)
             taken = log_probs.cpu().numpy()[np.arange(len(actions)), actions]
-            by_hunch = is_placing(self.turn.observation) & (settings.hunches > 0)
-            if by_hunch.any():
-                actions[by_hunch] = place_by_hunch(self.turn.observation[by_hunch], lean, rng)
-            choices.append((actions, taken, values.cpu().numpy(), by_hunch))
+            choices.append((actions, taken, values.cpu().numpy()))
             self.turn = self.batch.step(actions)
             turns.append(self.turn)
         steps = BatchStep(*map(np.stack, zip(*turns, strict=True)))
-        actions, taken, estimates, by_hunch = map(np.stack, zip(*choices, strict=True))
+        actions, taken, estimates = map(np.stack, zip(*choices, strict=True))
         advantages, judged = advantages_by_seat(steps, estimates, settings.gae_lambda)
-        kept = np.unravel_index(rng.permutation(np.flatnonzero(judged & ~by_hunch)), judged.shape)
+        kept = np.unravel_index(rng.permutation(np.flatnonzero(judged)), judged.shape)
         observations, masks = steps.observation[kept], steps.action_mask[kept]
-        placing = is_placing(observations)
+        placing = decode_observation(observations).phase[:, Phase.PLACEMENT] == 1
         anchors = np.zeros(masks.shape, np.float32)
         for chunk in np.array_split(np.flatnonzero(placing), 1 + placing.sum() // settings.games):
             anchors[chunk] = average(observations[chunk], masks[chunk])[0].cpu().numpy()
@@ -142,11 +134,6 @@ def draw(probabilities: Tensor, rng: np.random.Generator) -> NDArray[np.int64]:
     luck = rng.random((len(totals), 1), np.float32) * totals[:, -1:]
     actions: NDArray[np.int64] = (totals > luck).argmax(axis=1)
     return actions
-
-
-def is_placing(observations: NDArray[np.int8]) -> NDArray[np.bool_]:
-    placing: NDArray[np.bool_] = decode_observation(observations).phase[:, Phase.PLACEMENT] == 1
-    return placing
 
 
 def advantages_by_seat(
@@ -189,7 +176,6 @@ def entropies(players: tuple[int, ...], played: list[Moves]) -> dict[str, float]
         f"{phase} entropy/{count} players": -float(moves.log_probs[chosen].mean())
         for count, moves in zip(players, played, strict=True)
         for phase, chosen in (("placement", moves.placing), ("guess", ~moves.placing))
-        if chosen.any()
     }
 
 

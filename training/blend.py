@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.optim import Optimizer
 from tqdm import tqdm
 
-from clans_env import BatchEnv, Phase, decode_observation
+from clans_env import BatchEnv
 from clans_env.integrations.sb3 import SlotNetwork
 from training.allseats import draw
 
@@ -22,36 +22,24 @@ LEARNING_RATE = 1e-3
 
 
 class Lesson:
-    """One batch of games. Teachers take turns: `guessers` at guessing, `placers` at the rest."""
+    """One batch of games, in which the teachers take the moves by turns."""
 
     def __init__(
-        self,
-        batch: BatchEnv,
-        placers: Sequence[SlotNetwork],
-        guessers: Sequence[SlotNetwork],
-        rng: np.random.Generator,
+        self, batch: BatchEnv, teachers: Sequence[SlotNetwork], rng: np.random.Generator
     ) -> None:
-        self.batch, self.staff, self.rng = batch, (placers, guessers), rng
+        self.batch, self.teachers, self.rng = batch, teachers, rng
         self.turn = batch.reset(seed=int(rng.integers(2**63)))
 
     @torch.no_grad()
     def watch(self) -> list[Tensor]:
         """Return observations, masks, and a teacher's probabilities and values, shuffled."""
         moves = []
-        rotas = [np.resize(self.rng.permutation(len(each)), HORIZON) for each in self.staff]
-        for on_duty in zip(*rotas, strict=True):
-            guessing = decode_observation(self.turn.observation).phase[:, Phase.GUESSING] == 1
-            actions = np.empty(len(guessing), np.int64)
-            for games, teachers, pick in zip(
-                (~guessing, guessing), self.staff, on_duty, strict=True
-            ):
-                seen, masks = self.turn.observation[games], self.turn.action_mask[games]
-                if len(seen):
-                    log_probs, values = teachers[pick](seen, masks)
-                    odds = log_probs.softmax(dim=1)
-                    moves.append((torch.from_numpy(seen), torch.from_numpy(masks), odds, values))
-                    actions[games] = draw(odds, self.rng)
-            self.turn = self.batch.step(actions)
+        for teacher in np.resize(self.rng.permutation(len(self.teachers)), HORIZON):
+            seen, masks = self.turn.observation, self.turn.action_mask
+            log_probs, values = self.teachers[teacher](seen, masks)
+            probabilities = log_probs.softmax(dim=1)
+            moves.append((torch.from_numpy(seen), torch.from_numpy(masks), probabilities, values))
+            self.turn = self.batch.step(draw(probabilities, self.rng))
         order = self.rng.permutation(HORIZON * self.batch.num_envs)
         return [torch.cat(each)[order] for each in zip(*moves, strict=True)]
 

@@ -1,4 +1,4 @@
-"""The champion's recipe: three stages of self-play, and a blend of their snapshots.
+"""The champion's recipe: two stages of self-play, and a blend of their snapshots.
 
 Run the same command again to resume a killed run.
 """
@@ -16,24 +16,23 @@ from training.blend import Lesson, blend
 from training.script import CommonSettings, run_script
 
 TABLES = allseats.Settings()
-# Both go on from there. The learning rate stays up, so that their snapshots keep differing.
-_STEADY = replace(
-    TABLES, learning_rate=1e-3, anneal=0, early_entropy=1, guess_entropy=0.0025, evaluate_against=()
-)
+# The learning rate stays up, so that the snapshots keep differing from each other.
 DUELS = replace(
-    _STEADY,
+    TABLES,
     steps=16_000_000,
     players=(2,),
     games=768,
+    learning_rate=1e-3,
+    anneal=0,
+    early_entropy=1,
     placement_entropy=0.0035,
+    guess_entropy=0.0025,
     magnet=0.02,
     checkpoints=16,
+    evaluate_against=(),
 )
-READERS = replace(_STEADY, steps=9_000_000, players=(3, 4, 5), games=384, hunches=1, checkpoints=6)
-BLEND_STEPS = 5_000_000
-# How many of the first stage's last snapshots teach. With fewer guessers the readers count for
-# more, which is stronger against players who lean and easier to mislead.
-TABLE_PLACERS, TABLE_GUESSERS = 6, 3
+BLEND_STEPS = 4_000_000
+TABLE_TEACHERS = 5  # the first stage's earlier snapshots are too weak
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,17 +57,15 @@ def main(settings: Settings) -> None:
         bfloat16, device = settings.use_bfloat16(), settings.torch_device()
         return [SlotNetwork.from_policy(path, bfloat16=bfloat16).to(device) for path in paths]
 
-    tables = load(train(TABLES, "tables", settings)[-TABLE_PLACERS:])
+    tables = load(train(TABLES, "tables", settings)[-TABLE_TEACHERS:])
     start = str(settings.out / "tables" / "weights.npz")
     duels = load(train(replace(DUELS, start=start), "duels", settings))
-    readers = load(train(replace(READERS, start=start), "readers", settings))
-    guessers = tables[-TABLE_GUESSERS:] + readers
-    duellists = duels + 3 * tables  # half and half: the duels alone go easy on weak players
+    duellists = duels + 4 * tables  # about half each: the duels alone go easy on weak players
 
     rng, deck, lessons = np.random.default_rng(settings.seed), settings.load_deck(), []
     for players in TABLES.players:
-        staff = (duellists, duellists) if players == 2 else (tables, guessers)
-        lessons.append(Lesson(BatchEnv(TABLES.games, players, deck=deck), *staff, rng))
+        batch = BatchEnv(TABLES.games, players, deck=deck)
+        lessons.append(Lesson(batch, duellists if players == 2 else tables, rng))
     pupil = copy.deepcopy(tables[-1])
     steps = max(1, round(BLEND_STEPS * settings.scale))
     blend(pupil, allseats.make_optimizers(pupil, TABLES), lessons, steps)

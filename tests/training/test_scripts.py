@@ -17,13 +17,11 @@ from clans_env import (
     Guess,
     Place,
     Reveal,
-    decode_action,
     load_policy,
 )
 from clans_env.integrations.sb3 import SlotNetwork
 from training import allseats, champion, exploit, habits, quickstart, selfplay
 from training.blend import Lesson, blend
-from training.hunches import place_by_hunch
 from training.run import Run
 from training.script import run_script
 
@@ -89,30 +87,12 @@ def test_each_seat_is_credited_along_its_own_moves():
     assert judged[:, 0].tolist() == [True, True, True, False]
 
 
-def test_hunches_lean_to_the_row_with_a_pair_and_stay_mixed():
-    game = Game(3, seed=0, first_player=0, deck_order=[0, 1, 2, 3, 2])
-    game.step(AddExtra(2))
-    actions = place_by_hunch(np.tile(game.observe(0)[0], (3000, 1)), 1.5, np.random.default_rng(0))
-    means = np.mean([decode_action(action).values for action in actions], axis=0)
-    assert means[2] > np.delete(means, 2).max() + 0.5
-    assert len(set(actions)) > 110
-
-
-@pytest.mark.parametrize("hunches", [0, 1])
-def test_placements_by_hunch_are_not_learnt_from(hunches):
-    network, rng = SlotNetwork(8, 1, seed=0), np.random.default_rng(0)
-    tables = allseats.Tables(BatchEnv(8, 3), rng)
-    moves = tables.play(network, network, replace(ALLSEATS, hunches=hunches), rng)
-    assert len(moves.placing)
-    assert moves.placing.any() == (hunches == 0)
-
-
 def test_a_blend_plays_the_mean_of_its_teachers_moves():
     teachers = [SlotNetwork(8, 1, seed=0) for _ in range(2)]
     for teacher, value in zip(teachers, (1, 5), strict=True):
         teacher.biases["scores"].data[value - 1] = 12  # it names that value whenever it guesses
     pupil, rng = SlotNetwork(8, 1, seed=1), np.random.default_rng(0)
-    lesson = Lesson(BatchEnv(16, 2), [SlotNetwork(8, 1, seed=0)], teachers, rng)
+    lesson = Lesson(BatchEnv(16, 2), teachers, rng)
     blend(pupil, allseats.make_optimizers(pupil, ALLSEATS), [lesson], steps=20_000)
     game = Game(2, seed=0)
     for move in AddExtra(0), Place([1, 2, 3, 4]), Place([1, 2, 3, 4]):
@@ -126,16 +106,15 @@ def test_a_blend_plays_the_mean_of_its_teachers_moves():
 def test_the_champions_recipe_runs_its_stages_and_resumes_past_them(tmp_path, monkeypatch, capsys):
     toy = {"steps": 1024, "checkpoints": 2, "minibatches": 2, "evaluate_against": ()} | TOY
     monkeypatch.setattr(champion, "TABLES", replace(champion.TABLES, **toy, players=(2, 5)))
-    for stage in ("DUELS", "READERS"):
-        monkeypatch.setattr(champion, stage, replace(getattr(champion, stage), **toy))
+    monkeypatch.setattr(champion, "DUELS", replace(champion.DUELS, **toy))
     monkeypatch.setattr(champion, "BLEND_STEPS", 1)
     settings, digests = champion.Settings(out=tmp_path, bfloat16="off"), []
     for _ in range(2):
         champion.main(settings)
         digests.append(load_policy(tmp_path / "weights.npz").digest)
-    assert capsys.readouterr().out.count("Resuming") == 3
+    assert capsys.readouterr().out.count("Resuming") == 2
     snapshots = {load_policy(path).digest for path in tmp_path.glob("*/snapshot-*.npz")}
-    assert len(snapshots) == 6
+    assert len(snapshots) == 4
     assert digests[0] == digests[1] not in snapshots
 
 
