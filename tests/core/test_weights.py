@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from clans_env import BatchEnv, Deck, Game, Place, load_policy
+from clans_env import BatchEnv, Deck, Game, decode_observation, load_policy
 from clans_env.agents.neural import weights as weights_format
 from clans_env.arena import evaluate
 
@@ -142,15 +142,12 @@ def test_the_champion_samples_its_probabilities(rng):
     assert np.count_nonzero(counts) > 20
 
 
-def test_the_champion_values_a_five_on_a_pair_above_a_one():
-    game = Game(3, first_player=0, deck_order=[0, 1, 2, 3, 0])
-    game.step(0)
-    high, low = game.clone(), game.clone()
-    for twin, mine in ((high, [5, 4, 3, 2]), (low, [1, 4, 3, 2])):
-        for values in (mine, [1, 2, 3, 4], [2, 1, 3, 4]):
-            twin.step(Place(values))
-    values = load_policy("champion").values(np.stack([high.observe(0)[0], low.observe(0)[0]]))
-    assert values[0] > values[1]
+def test_the_champion_values_its_own_backpacks_and_fears_a_rivals():
+    seen = np.tile(Game(3, seed=0, first_player=0).observe(0)[0], (3, 1))
+    backpacks = decode_observation(seen).backpacks
+    backpacks[0, 0] = backpacks[2, 1] = 6
+    ahead, level, behind = load_policy("champion").values(seen)
+    assert ahead - 0.2 > level > behind + 0.1
 
 
 def test_the_champion_beats_the_counter(players):
