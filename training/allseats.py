@@ -51,7 +51,7 @@ class Settings(CommonSettings):
     magnet: float = 0.05
     """The price of a nat of divergence from the moving average's placements. It damps cycles."""
     early_entropy: float = 3.0
-    """Both start this many times higher."""
+    """Both rewards for entropy start this many times higher."""
     averaging: float = 0.1
     """The saved weights are a moving average over about this share of the run so far."""
     checkpoints: int = 9

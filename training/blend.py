@@ -34,7 +34,7 @@ class Lesson:
     def watch(self) -> list[Tensor]:
         """Return observations, masks, and a teacher's probabilities and values, shuffled."""
         moves = []
-        for teacher in np.resize(self.rng.permutation(len(self.teachers)), HORIZON):
+        for teacher in np.resize(self.rng.permutation(len(self.teachers)), HORIZON).tolist():
             seen, masks = self.turn.observation, self.turn.action_mask
             log_probs, values = self.teachers[teacher](seen, masks)
             probabilities = log_probs.softmax(dim=1)
