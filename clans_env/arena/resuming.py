@@ -103,7 +103,7 @@ def _read(path: Path) -> dict[str, Any]:
 def _check_same_run(saved: Any, scores: Sequence[Score], suite: str | None) -> list[str]:
     """Return the policies whose code has been edited. Any other difference is refused."""
     now = provenance(scores, suite)
-    for key in ("package_version", "suite", "seed"):
+    for key in ("suite", "seed"):  # a release changes no game, so the package's version may differ
         _check_same(key, saved[key], now[key])
     for key in ("name", "max_rounds", "deck"):
         _check_same(f"rules.{key}", saved["rules"][key], now["rules"][key])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from clans_env import Deck, Game, __version__
+from clans_env import Deck, Game
 from clans_env.arena import PolicyError, cross_table, evaluate
 from clans_env.arena.entrants import enter
 from clans_env.arena.seeds import deal_seeds
@@ -151,7 +151,7 @@ def test_a_damaged_file_is_refused(file, damage, words):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_version_1_file_resumes_as_editors_save_it(file, encoding):
-    saved = json.loads(FIXTURE.read_text()) | {"package_version": __version__}
+    saved = json.loads(FIXTURE.read_text())
     file.write_text(json.dumps(saved, indent=1), encoding, newline="\r\n")
     resumed = cross_table(["counter", "random"], games=96, save=file, resume=True)
     assert resumed.results == cross_table(["counter", "random"], games=96).results
