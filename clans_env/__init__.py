@@ -4,24 +4,16 @@ import gymnasium
 import pettingzoo
 
 from clans_env import clans_v0, events, records
-from clans_env.actions import (
-    Action,
-    AddExtra,
-    Guess,
-    Place,
-    Reveal,
-    decode_action,
-    describe_action,
-)
-from clans_env.agents.loading import load_policy
+from clans_env.actions import Action, AddExtra, Guess, Place, Reveal, decode_action, describe_action
 from clans_env.agents.policy import Policy
+from clans_env.agents.registry import load_policy
 from clans_env.batch import BatchEnv, BatchStep
 from clans_env.deck import Deck
-from clans_env.deck_file import load_deck
 from clans_env.envs.opponents import OpponentPool
 from clans_env.errors import IllegalActionError
 from clans_env.game import Game
-from clans_env.version import __version__
+from clans_env.game.deck_file import load_deck
+from clans_env.support.version import __version__
 from clans_env.view import Card, Ending, Phase, Status, View, decode_observation
 
 __all__ = [

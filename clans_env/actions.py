@@ -16,9 +16,10 @@ from clans_env.engine.actions import (
     PLACEMENTS,
     REVEAL,
 )
-from clans_env.engine.compiler import Ints
+from clans_env.engine.jit.compiler import Ints
 from clans_env.engine.state import ROWS, VALUES
-from clans_env.errors import IllegalActionError, as_integer, brief, listed, whole_number
+from clans_env.errors import IllegalActionError
+from clans_env.support.checks import as_integer, brief, listed, whole_number
 
 _PLACEMENT_IDS = {tuple(row): id_ for id_, row in enumerate(PLACEMENTS.tolist(), start=PLACE)}
 _GUESS_IDS = {tuple(row): id_ for id_, row in enumerate(GUESSES.tolist(), start=GUESS)}

@@ -12,14 +12,8 @@ from clans_env.deck import Deck
 from clans_env.engine import game_kernels
 from clans_env.engine import state as engine
 from clans_env.engine.actions import NUM_ACTIONS
-from clans_env.engine.compiler import Bytes
-from clans_env.engine.observation import (
-    IS_ONE,
-    LAYOUT,
-    OBSERVATION,
-    OBSERVATION_SIZE,
-    OWN_SIGHT,
-)
+from clans_env.engine.jit.compiler import Bytes
+from clans_env.engine.observation import IS_ONE, LAYOUT, OBSERVATION, OBSERVATION_SIZE, OWN_SIGHT
 from clans_env.engine.state import CLAN_AT, States
 
 _empty, _INT8 = np.empty, np.dtype(np.int8)  # looked up once, because every move needs them

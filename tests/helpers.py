@@ -1,5 +1,7 @@
 """Ways to play a game in a test."""
 
+import sys
+
 import numpy as np
 
 from clans_env import AddExtra, Guess, Phase, Place, Reveal, Status, decode_action
@@ -88,3 +90,10 @@ class FirstLegal:
     def act(self, observations, action_masks, rng):
         self.seen += list(observations.copy())
         return action_masks.argmax(axis=1)
+
+
+def uninstall(monkeypatch, library):
+    """Make a drawing library missing, as it would be for a process that has not yet drawn."""
+    monkeypatch.setitem(sys.modules, library, None)
+    for name in [name for name in sys.modules if name.startswith("clans_env.render.picture")]:
+        monkeypatch.delitem(sys.modules, name)

@@ -25,6 +25,9 @@ PUBLIC = {
     """,
     "clans_env.integrations.openspiel": "PolicyBot",
     "clans_env.integrations.sb3": "ClansPolicy ClansVecEnv SlotNetwork export_weights load_zip",
+    "clans_env.learn": """
+        Checkpoint SlotNetwork TrainingRun advantages_by_seat sample_actions slot_features
+    """,
     "clans_env.records": "Moves Record RecordWriter read_records record_games to_arrays",
     "clans_env.render.gif": "write_gif",
 }

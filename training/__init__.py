@@ -3,7 +3,7 @@
 import os
 from importlib.util import find_spec
 
-if not all(map(find_spec, ("sb3_contrib", "matplotlib", "rich", "tensorboard", "tqdm", "tyro"))):
+if not all(map(find_spec, ("sb3_contrib", "matplotlib", "rich", "tensorboard", "tyro"))):
     raise SystemExit("The training scripts need the 'train' extra. Run: pip install \".[train]\"")
 
 # Before NumPy is imported. Its threads gain nothing on matrices this small, and on a busy machine

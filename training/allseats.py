@@ -10,13 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from clans_env import BatchEnv, BatchStep, Phase, decode_observation
-from clans_env.integrations.sb3 import SlotNetwork
-from training.run import Run
-from training.script import CommonSettings, run_script
+from clans_env.learn import SlotNetwork, TrainingRun, advantages_by_seat, sample_actions
+from training.script import CommonSettings, add_to_curves, run_script
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +70,7 @@ class Settings(CommonSettings):
             )
 
 
-class Moves(NamedTuple):
+class Rollout(NamedTuple):
     """Moves to learn from, in a random order."""
 
     observations: Tensor
@@ -85,7 +83,7 @@ class Moves(NamedTuple):
     anchors: Tensor  # the moving average's log-probabilities, for placements
 
 
-class Tables:
+class Collector:
     """One batch of games, with the network in every seat."""
 
     def __init__(self, batch: BatchEnv, rng: np.random.Generator) -> None:
@@ -98,11 +96,12 @@ class Tables:
         average: SlotNetwork,
         settings: Settings,
         rng: np.random.Generator,
-    ) -> Moves:
+    ) -> Rollout:
         turns, choices = [self.turn], []
         for _ in range(settings.horizon):
             log_probs, values = network(self.turn.observation, self.turn.action_mask)
-            actions = draw(log_probs.softmax(dim=1), rng)
+            luck = rng.random((len(values), 1), np.float32)
+            actions = sample_actions(log_probs.softmax(dim=1).cpu(), torch.from_numpy(luck)).numpy()
             taken = log_probs.cpu().numpy()[np.arange(len(actions)), actions]
             choices.append((actions, taken, values.cpu().numpy()))
             self.turn = self.batch.step(actions)
@@ -126,37 +125,10 @@ class Tables:
             placing,
             anchors,
         )
-        return Moves(*(torch.from_numpy(array).to(values.device) for array in arrays))
+        return Rollout(*(torch.from_numpy(array).to(values.device) for array in arrays))
 
 
-def draw(probabilities: Tensor, rng: np.random.Generator) -> NDArray[np.int64]:
-    totals = probabilities.cumsum(dim=1).cpu().numpy()
-    luck = rng.random((len(totals), 1), np.float32) * totals[:, -1:]
-    actions: NDArray[np.int64] = (totals > luck).argmax(axis=1)
-    return actions
-
-
-def advantages_by_seat(
-    steps: BatchStep, values: NDArray[np.float32], gae_lambda: float
-) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-    """Run GAE along each seat's own moves. Also say which moves have a sequel to judge them by.
-
-    `steps` holds one more step than `values`: move `t` is made in step `t` and paid in `t + 1`.
-    """
-    advantages, judged = np.zeros_like(values), np.zeros(values.shape, bool)
-    targets = np.full(steps.rewards.shape[1:], np.nan, np.float32)  # by game and seat
-    games = np.arange(values.shape[1])
-    for time in reversed(range(len(values))):
-        over = steps.terminated[time + 1] | steps.truncated[time + 1]
-        targets[over] = steps.rewards[time + 1, over]
-        seats = games, steps.player[time]
-        judged[time] = ~np.isnan(targets[seats])
-        advantages[time] = np.nan_to_num(targets[seats] - values[time])
-        targets[seats] = values[time] + gae_lambda * advantages[time]
-    return advantages, judged
-
-
-def loss(network: SlotNetwork, moves: Moves, settings: Settings, heat: float) -> Tensor:
+def loss(network: SlotNetwork, moves: Rollout, settings: Settings, heat: float) -> Tensor:
     """PPO's loss. Advantages stay in units of reward, so that an entropy weight is a price."""
     log_probs, values = network(moves.observations, moves.masks)
     ratios = (log_probs.gather(1, moves.actions[:, None])[:, 0] - moves.log_probs).exp()
@@ -171,7 +143,7 @@ def loss(network: SlotNetwork, moves: Moves, settings: Settings, heat: float) ->
     return costs.mean()
 
 
-def entropies(players: tuple[int, ...], played: list[Moves]) -> dict[str, float]:
+def entropies(players: tuple[int, ...], played: list[Rollout]) -> dict[str, float]:
     return {
         f"{phase} entropy/{count} players": -float(moves.log_probs[chosen].mean())
         for count, moves in zip(players, played, strict=True)
@@ -204,22 +176,22 @@ def main(settings: Settings) -> None:
     networks = {"network": network, "average": average}
     optimizers = make_optimizers(network, settings)
     batches = [BatchEnv(settings.games, players, deck=deck) for players in settings.players]
-    run = Run(settings, deck)
+    run = TrainingRun(settings, deck)
     run.restore(networks, optimizers)
     rng = np.random.default_rng([settings.seed, run.step])
-    all_tables = [Tables(batch, rng) for batch in batches]
-    stride = settings.games * settings.horizon * len(all_tables)
+    collectors = [Collector(batch, rng) for batch in batches]
+    stride = settings.games * settings.horizon * len(collectors)
 
     while run.step < settings.steps:
         left = 1 - settings.anneal * run.step / settings.steps
         heat = 1 + (settings.early_entropy - 1) * left
         for optimizer in optimizers:
             optimizer.param_groups[0]["lr"] = settings.learning_rate * left
-        played = [tables.play(network, average, settings, rng) for tables in all_tables]
+        played = [each.play(network, average, settings, rng) for each in collectors]
         for part in range(settings.minibatches):
             network.zero_grad()
             for players, moves in zip(settings.players, played, strict=True):
-                share = Moves(*(each[part :: settings.minibatches] for each in moves))
+                share = Rollout(*(each[part :: settings.minibatches] for each in moves))
                 torch.autograd.backward(loss(network, share, settings, heat * 2 / players))
             torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             for optimizer in optimizers:
@@ -231,8 +203,7 @@ def main(settings: Settings) -> None:
             slow.lerp_(fast.detach(), weight)
         if run.checkpoint_due:
             policy = average.to_policy()
-            fields, games = settings.evaluate_against, settings.evaluation_games
-            run.evaluate(policy, fields, settings.players, games, settings.seed)
+            add_to_curves(run, policy, settings)
             policy.save(run.folder / f"snapshot-{run.step:012}.npz")
             policy.save(run.folder / "weights.npz")
             run.save(networks, optimizers)

@@ -1,19 +1,72 @@
 """The champion's recipe: two stages of self-play, and a blend of their snapshots.
 
-Run the same command again to resume a killed run.
+Each snapshot has habits that can be read, but they are not the same habits. Teaching one network
+their mean play cancels much of them. Run the same command again to resume a killed run.
 """
 
 import copy
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 import numpy as np
+import torch
+from torch import Tensor
+from torch.optim import Optimizer
+from tqdm import tqdm
 
 from clans_env import BatchEnv
-from clans_env.integrations.sb3 import SlotNetwork
+from clans_env.learn import SlotNetwork, sample_actions
 from training import allseats
-from training.blend import Lesson, blend
 from training.script import CommonSettings, run_script
+
+HORIZON = 80  # of the blend: moves in each game between updates
+MINIBATCHES = 32
+LEARNING_RATE = 1e-3
+
+
+class Lesson:
+    """One batch of games, in which the teachers take the moves by turns."""
+
+    def __init__(
+        self, batch: BatchEnv, teachers: Sequence[SlotNetwork], rng: np.random.Generator
+    ) -> None:
+        self.batch, self.teachers, self.rng = batch, teachers, rng
+        self.turn = batch.reset(seed=int(rng.integers(2**63)))
+
+    @torch.no_grad()
+    def watch(self) -> list[Tensor]:
+        """Return observations, masks, and a teacher's probabilities and values, shuffled."""
+        moves = []
+        for teacher in np.resize(self.rng.permutation(len(self.teachers)), HORIZON).tolist():
+            seen, masks = self.turn.observation, self.turn.action_mask
+            log_probs, values = self.teachers[teacher](seen, masks)
+            probabilities = log_probs.softmax(dim=1)
+            moves.append((torch.from_numpy(seen), torch.from_numpy(masks), probabilities, values))
+            luck = torch.from_numpy(self.rng.random((len(values), 1), np.float32))
+            self.turn = self.batch.step(sample_actions(probabilities.cpu(), luck).numpy())
+        order = self.rng.permutation(HORIZON * self.batch.num_envs)
+        return [torch.cat(each)[order] for each in zip(*moves, strict=True)]
+
+
+def blend(
+    pupil: SlotNetwork, optimizers: Sequence[Optimizer], lessons: Sequence[Lesson], steps: int
+) -> None:
+    stride = HORIZON * sum(lesson.batch.num_envs for lesson in lessons)
+    for step in tqdm(range(0, steps, stride), desc="Blending", unit="update"):
+        for optimizer in optimizers:
+            optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - step / steps)
+        watched = [lesson.watch() for lesson in lessons]
+        for part in range(MINIBATCHES):
+            pupil.zero_grad()
+            for moves in watched:
+                seen, masks, probabilities, values = (each[part::MINIBATCHES] for each in moves)
+                log_probs, estimates = pupil(seen, masks)
+                costs = (estimates - values).square() - (probabilities * log_probs).sum(dim=1)
+                torch.autograd.backward(costs.mean())
+            for optimizer in optimizers:
+                optimizer.step()
+
 
 TABLES = allseats.Settings()
 # The learning rate stays up, so that the snapshots keep differing from each other.

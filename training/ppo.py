@@ -9,7 +9,8 @@ from stable_baselines3.common.logger import Logger
 from torch import Tensor
 
 from clans_env import Phase, decode_observation
-from clans_env.integrations.sb3 import ClansPolicy, ClansVecEnv, SlotNetwork
+from clans_env.integrations.sb3 import ClansPolicy, ClansVecEnv
+from clans_env.learn import SlotNetwork
 from training.script import CommonSettings
 
 

@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from sb3_contrib import MaskablePPO
 
@@ -50,15 +51,9 @@ def main(settings: Settings) -> None:
     export_weights(model, settings.out)
 
     print(f"Saved {settings.out}. Win share at {settings.players} players, with 95% intervals:")
+    deals: Any = {"games": settings.evaluation_games, "seed": settings.seed, "deck": deck}
     for bot in BOTS:
-        result = evaluate(
-            settings.out,
-            bot,
-            num_players=settings.players,
-            games=settings.evaluation_games,
-            seed=settings.seed,
-            deck=deck,
-        )
+        result = evaluate(settings.out, bot, num_players=settings.players, **deals)
         low, high = result.ci95
         print(
             f"  against {bot:<8} {result.win_share:.3f} [{low:.3f}, {high:.3f}]"

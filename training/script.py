@@ -4,13 +4,15 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 import numpy as np
 import torch
 import tyro
 
-from clans_env import Deck, load_deck, load_policy
+from clans_env import Deck, Policy, load_deck, load_policy
+from clans_env.arena import evaluate
+from clans_env.learn import TrainingRun
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +69,16 @@ class CommonSettings(DeckSettings):
         # Torch has no public way to ask, and emulated bfloat16 is slower than float32.
         native = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
         return self.torch_device().type == "cpu" and bool(native())
+
+
+def add_to_curves(run: TrainingRun, policy: Policy, settings: Any) -> None:
+    """Measure a policy against each field of `evaluate_against`, at each player count."""
+    options = {"seed": settings.seed, "deck": settings.load_deck()}
+    for field in settings.evaluate_against:
+        for players in np.unique(settings.players).tolist():
+            games = settings.evaluation_games
+            result = evaluate(policy, field, num_players=players, games=games, **options)
+            run.record(field, players, result.win_share)
 
 
 S = TypeVar("S", bound=DeckSettings)

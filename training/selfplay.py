@@ -11,11 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from clans_env import OpponentPool, Policy, load_policy
-from clans_env.integrations.sb3 import SlotNetwork
+from clans_env.learn import SlotNetwork, TrainingRun
 from training import exploit
 from training.ppo import Learner, PPOSettings
-from training.run import Run
-from training.script import run_script
+from training.script import add_to_curves, run_script
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,7 +87,7 @@ def train_exploiter(settings: Settings, target: SlotNetwork, seed: int) -> SlotN
 
 def main(settings: Settings) -> None:
     start = None if settings.start is None else SlotNetwork.from_policy(settings.start)
-    run = Run(settings, settings.load_deck())
+    run = TrainingRun(settings, settings.load_deck())
     rng = np.random.default_rng([settings.seed, run.step])
     learner = Learner(settings, "random", int(rng.integers(2**32)), start)
     network = learner.network
@@ -105,8 +104,7 @@ def main(settings: Settings) -> None:
             seed = int(rng.integers(2**32))
             league.add("exploiter", run.step, train_exploiter(settings, network, seed))
         policy = network.to_policy()
-        fields, games = settings.evaluate_against, settings.evaluation_games
-        run.evaluate(policy, fields, [settings.players], games, settings.seed)
+        add_to_curves(run, policy, settings)
         policy.save(run.folder / "weights.npz")
         run.notes["league"] = list(league.members)
         run.save({"network": network, **league.members}, [learner.optimizer])

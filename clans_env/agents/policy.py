@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from clans_env.engine.actions import NUM_ACTIONS
-from clans_env.engine.compiler import ByteRows
-from clans_env.errors import IllegalActionError
+from clans_env.engine.jit.compiler import ByteRows
 from clans_env.view import check_observations
 
 
@@ -33,8 +32,11 @@ def check_turns(observations: ArrayLike, action_masks: ArrayLike) -> tuple[ByteR
     return seen, np.not_equal(masks, 0, order="C").view(np.int8)
 
 
-def blame(policy: Policy, error: IllegalActionError) -> IllegalActionError:
-    """Return `error` as an opponent's fault, which no `illegal_action` mode excuses."""
-    return IllegalActionError(
-        f"The opponent {type(policy).__name__} made a bad move. {error} Fix it, then call reset()."
-    )
+def sample_actions(probabilities: Any, luck: Any) -> Any:
+    """Draw an action from each row, by a column of `luck` from 0 to 1, in NumPy or in torch.
+
+    An action of probability 0 is never drawn, but a row of zeros gives action 0.
+    """
+    totals = probabilities.cumsum(1)
+    whole = totals[:, -1:]
+    return ((totals <= luck * whole) & (totals < whole)).sum(1)

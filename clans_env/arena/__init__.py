@@ -1,10 +1,9 @@
 """Measuring policies against each other, on duplicate deals and with honest intervals."""
 
-from clans_env.arena.chunk import PolicyError
-from clans_env.arena.contests import cross_table, evaluate, mixed_table, run_suite
+from clans_env.arena.api import cross_table, evaluate, mixed_table, run_suite
 from clans_env.arena.report import Report
-from clans_env.arena.results import Comparison, Result, compare
-from clans_env.arena.standings import Standing
+from clans_env.arena.statistics import Comparison, Result, Standing, compare
+from clans_env.errors import PolicyError
 
 __all__ = [
     "Comparison",

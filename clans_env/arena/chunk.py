@@ -2,24 +2,26 @@
 
 import traceback
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple, TypeAlias
 
+import numba
 import numpy as np
+from numpy.typing import NDArray
 
-from clans_env.actions import action_ids
-from clans_env.agents import direct
-from clans_env.arena import kernels
-from clans_env.arena.match import Match
-from clans_env.arena.seeds import deal_seeds, policy_rng
-from clans_env.arena.tally import Tally
-from clans_env.engine import table_kernels
-from clans_env.engine.compiler import Ints, Seeds
-from clans_env.refusals import refusal
-from clans_env.tables import Tables
+from clans_env.agents.turns import BadMoveError, Player, take_turns
+from clans_env.arena import match as column
+from clans_env.arena.match import WHOLE_WIN, Match, Tally, deal_seeds, policy_rng
+from clans_env.batch.seated import SeatedBatch
+from clans_env.engine.actions import GUESS, REVEAL
+from clans_env.engine.jit.compiler import ByteRows, Ints, Kernel, Seeds
+from clans_env.engine.rewards import SHARES
+from clans_env.engine.state import BY_BACKPACKS, BY_COLLECTION, States
+from clans_env.errors import PolicyError
 
+Shares: TypeAlias = Annotated[NDArray[np.uint16], numba.uint16[:, ::1]]
+Counts: TypeAlias = Annotated[NDArray[np.int64], numba.int64[:, ::1]]
 
-class PolicyError(ValueError):
-    """A policy raised, or returned something other than one legal action for each turn."""
+_SIXTIETHS = np.rint(SHARES * WHOLE_WIN).astype(np.uint16)
 
 
 class Played(NamedTuple):
@@ -37,97 +39,96 @@ class Chunk:
     keep_actions: bool = False
 
     def deals(self) -> Seeds:
-        match = self.match
-        return deal_seeds(match.seed, match.settings.num_players, self.start, self.stop)
+        return deal_seeds(self.match.seed, self.match.players, self.start, self.stop)
 
     def play(self) -> Played:
-        return _Referee(self).play()
+        match, deals = self.match, self.deals()
+        batch, moves = SeatedBatch(match.ruleset, len(deals)), np.zeros(len(deals), np.int64)
+        tally, kept = played = Played(Tally(len(match.entrants), len(deals), len(deals)), [])
+        players = [_Contestant(self, holder, moves) for holder in range(len(match.entrants))]
 
+        def count(holder: int, games: Ints, actions: Ints) -> None:
+            _count_moves.run(games, actions, moves, tally.counts, holder)
+            if self.keep_actions:
+                for game, action in zip(games.tolist(), actions.tolist(), strict=True):
+                    kept[-1][game].append(action)
 
-class _Referee:
-    def __init__(self, chunk: Chunk) -> None:
-        self._chunk, match = chunk, chunk.match
-        self._deals = chunk.deals()
-        self._tables = Tables(match.settings, len(self._deals))
-        self._policies = [entrant.policy for entrant in match.entrants]
-        self._rngs = [
-            policy_rng(match.seed, match.settings.num_players, chunk.start, holder)
-            for holder in range(len(match.entrants))
-        ]
-        self._moves = np.zeros(len(self._deals), np.int64)
-        self._played = Played(Tally.blank(len(match.entrants), len(self._deals)), [])
-
-    def play(self) -> Played:
-        chunk, tables, tally = self._chunk, self._tables, self._played.tally
         # One rotation at a time: two copies of a deal in one batch would give away its next cards.
-        for rotation in range(tables.settings.num_players):
-            tables.holders[:] = chunk.match.seating(chunk.start, chunk.stop, rotation)
-            tables.deal(np.arange(tables.size, dtype=np.int64), self._deals)
-            self._moves[:] = 0
-            if chunk.keep_actions:
-                self._played.actions.append([bytearray() for _ in range(tables.size)])
-            while sum(self._move(holder) for holder in range(len(self._policies))):
-                pass
-            kernels.count_endings.run(tables.states, tables.holders, tally.shares, tally.counts)
-        return self._played
+        for rotation in range(match.players):
+            batch.holders[:] = match.seating(self.start, self.stop, rotation)
+            batch.deal(np.arange(batch.size, dtype=np.int64), deals)
+            moves[:] = 0
+            if self.keep_actions:
+                kept.append([bytearray() for _ in deals])
+            take_turns(batch, players, count)
+            _count_endings.run(batch.states, batch.holders, tally.shares, tally.counts)
+        return played
 
-    def _move(self, holder: int) -> bool:
-        """Play the turns that wait for `holder`. Return whether there were any."""
-        tables, policy = self._tables, self._policies[holder]
-        games, seats = tables.waiting(holder)
-        if not len(games):
-            return False
-        if direct.moves_directly(policy):
-            actions = direct.move(policy, tables.states, games, self._rngs[holder])
-        else:
-            actions = self._checked_move(holder, games, seats)
-        kernels.count_moves.run(games, actions, self._moves, self._played.tally.counts, holder)
-        if self._chunk.keep_actions:
-            for game, action in zip(games.tolist(), actions.tolist(), strict=True):
-                self._played.actions[-1][game].append(action)
-        return True
 
-    def _checked_move(self, holder: int, games: Ints, seats: Ints) -> Ints:
-        tables = self._tables
+class _Contestant(Player):
+    """A player whose failures name the deal and the move, so that they can be repeated."""
+
+    def __init__(self, chunk: Chunk, holder: int, moves: Ints) -> None:
+        match, self._entrant = chunk.match, chunk.match.entrants[holder]
+        rng = policy_rng(match.seed, match.players, chunk.start, holder)
+        super().__init__(self._entrant.policy, rng)
+        self._chunk, self._moves = chunk, moves
+
+    def choose(self, batch: SeatedBatch, games: Ints, seats: Ints) -> Ints:
         try:
-            answer = self._ask(holder, games, seats)
+            return super().choose(batch, games, seats)
+        except BadMoveError as error:
+            fault = "returned a bad answer" if error.game is None else "chose an illegal action"
+            games = games if error.game is None else np.array([error.game])
+            raise self._failure(batch, games, fault, error.cause) from None
         except (Exception, SystemExit) as error:
             where = traceback.extract_tb(error.__traceback__)[-1]
             what = f"{type(error).__name__}: {error} ({where.filename}, line {where.lineno})"
-            raise self._blame(holder, games, "raised an error", what) from error
-        try:
-            actions = action_ids(answer, len(games))
-        except Exception as error:
-            raise self._blame(holder, games, "returned a bad answer", str(error)) from None
-        if (place := table_kernels.play.run(tables.states, games, actions)) >= 0:
-            culprit = games[place : place + 1]
-            why = refusal(tables.states[culprit], tables.settings.deck, int(actions[place]))
-            raise self._blame(holder, culprit, "chose an illegal action", str(why))
-        return actions
+            raise self._failure(batch, games, "raised an error", what) from error
 
-    def _ask(self, holder: int, games: Ints, seats: Ints) -> object:
-        # The arrays are the policy's to keep or change: legality is judged from the states.
-        return self._policies[holder].act(*self._tables.observe(games, seats), self._rngs[holder])
-
-    def _blame(self, holder: int, games: Ints, fault: str, detail: str) -> PolicyError:
+    def _failure(self, batch: SeatedBatch, games: Ints, fault: str, detail: str) -> PolicyError:
         while len(games) > 1:  # narrow a batch down to one turn that fails by itself
-            halves = (half for half in np.array_split(games, 2) if self._fails(holder, half))
+            halves = (half for half in np.array_split(games, 2) if self._fails(batch, half))
             if (half := next(halves, None)) is None:
                 break
             games = half
-        game, state = games[0], self._tables.states[games[0]]
+        game, state = games[0], batch.states[games[0]]
         others = f", in a batch of {len(games)} turns that fails only as a whole" * (len(games) > 1)
-        name = self._chunk.match.entrants[holder].name
         return PolicyError(
-            f"The policy {name!r} {fault} at move {self._moves[game] + 1} of deal "
+            f"The policy {self._entrant.name!r} {fault} at move {self._moves[game] + 1} of deal "
             f"{self._chunk.start + game}, in seat {state['to_move']} of "
-            f"Game({state['num_players']}, seed={self._deals[game]}){others}. {detail}"
+            f"Game({state['num_players']}, seed={self._chunk.deals()[game]}){others}. {detail}"
         )
 
-    def _fails(self, holder: int, games: Ints) -> bool:
-        seats = self._tables.states["to_move"][games].astype(np.int64)
+    def _fails(self, batch: SeatedBatch, games: Ints) -> bool:
         try:
-            action_ids(self._ask(holder, games, seats), len(games))
+            super().choose(batch, games, batch.states["to_move"][games].astype(np.int64))
         except (Exception, SystemExit):
             return True
         return False
+
+
+@Kernel
+def _count_moves(games: Ints, actions: Ints, moves: Ints, counts: Counts, holder: int) -> None:
+    guesses = 0
+    for place in range(len(games)):
+        moves[games[place]] += 1
+        guesses += (actions[place] >= GUESS) & (actions[place] < REVEAL)
+    counts[holder, column.GUESSES] += guesses
+    counts[holder, column.MOVES] += len(games)
+
+
+@Kernel
+def _count_endings(states: States, holders: ByteRows, shares: Shares, counts: Counts) -> None:
+    for game in range(len(states)):
+        state = states[game]
+        how = column.TRUNCATED
+        how = column.WON_BY_BACKPACKS if state.ending == BY_BACKPACKS else how
+        how = column.WON_BY_COLLECTION if state.ending == BY_COLLECTION else how
+        for seat in range(state.num_players):
+            holder = holders[game, seat]
+            share = _SIXTIETHS[state.num_players, state.winners, seat]
+            shares[holder, game] += share
+            counts[holder, how] += share
+            counts[holder, column.HITS] += state.backpacks[seat]
+            counts[holder, column.ROUNDS] += state.round

@@ -9,10 +9,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from clans_env.agents.loading import PolicySpec, is_built_in, load_policy
 from clans_env.agents.policy import Policy
-from clans_env.errors import brief
-from clans_env.files import is_file, user_path
+from clans_env.agents.registry import PolicySpec, is_built_in, load_policy
+from clans_env.support.checks import brief
+from clans_env.support.files import is_file, user_path
 
 
 @dataclass(frozen=True)

@@ -4,16 +4,14 @@ import csv
 import dataclasses
 import io
 import json
-from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
 
-from clans_env.arena import heat_map, resuming, text
-from clans_env.arena.results import Comparison, Result, compare, results_of
-from clans_env.arena.standings import Standing, rank
-from clans_env.arena.tally import Score
-from clans_env.errors import printable
-from clans_env.files import PathLike, write_atomically, write_json
+from clans_env.arena import display, storage
+from clans_env.arena.match import Tallies
+from clans_env.arena.statistics import Comparison, Result, Standing, compare, rank, results_of
+from clans_env.support.checks import printable
+from clans_env.support.files import PathLike, write_atomically, write_json
 
 # These hold for a whole run, so the JSON has them once, at the top.
 _NOT_IN_ENTRIES = ("seed", "max_rounds", "deck", "weights_sha256", "_sixtieths")
@@ -22,18 +20,20 @@ _NOT_IN_ENTRIES = ("seed", "max_rounds", "deck", "weights_sha256", "_sixtieths")
 class Report:
     """The finished matches of a run. `str(report)` gives its tables."""
 
-    def __init__(self, scores: Sequence[Score], suite: str | None) -> None:
-        self._scores, self._suite = scores, suite
-        self._mixed = scores[0].match.mixed
-        self.finished = all(score.finished for score in scores)
+    def __init__(self, tallies: Tallies, suite: str | None) -> None:
+        self._tallies, self._suite, first = tallies, suite, next(iter(tallies))
+        self._mixed, self._seed = first.mixed, first.seed
+        self.finished = all(tally.finished for tally in tallies.values())
         self.results: list[Result] = [
-            result for score in scores if score.finished for result in results_of(score)
+            result for each in tallies.items() if each[1].finished for result in results_of(*each)
         ]
 
     @property
     def rankings(self) -> list[Standing]:
         """The standings at each player count whose matches are all finished."""
-        open_counts = {s.match.settings.num_players for s in self._scores if not s.finished}
+        open_counts = {
+            match.players for match, tally in self._tallies.items() if not tally.finished
+        }
         return [
             standing
             for players, results in self._by_players().items()
@@ -57,22 +57,22 @@ class Report:
     def __str__(self) -> str:
         first_two = list(dict.fromkeys(result.challenger for result in self.results))[:2]
         paired = [each for each in self.comparisons if {each.first, each.second} == {*first_two}]
-        return text.tables(self._by_players(), self.rankings, paired, self._title(), self._mixed)
+        return display.tables(self._by_players(), self.rankings, paired, self._title(), self._mixed)
 
     def write_json(self, path: PathLike) -> None:
         """Write the results with their provenance, and all that resuming the run needs."""
-        document = resuming.provenance(self._scores, self._suite) | {
+        document = storage.provenance(self._tallies, self._suite) | {
             "finished": self.finished,
             "results": [_entry(result) for result in self.results],
             "rankings": [dataclasses.asdict(each) for each in self.rankings],
             "comparisons": [dataclasses.asdict(each) for each in self.comparisons],
-            "matches": [resuming.pack(score) for score in self._scores],
+            "matches": [storage.pack(*each) for each in self._tallies.items()],
         }
         write_json(path, document)
 
     def write_csv(self, path: PathLike) -> None:
         """Write one row for each result, with its provenance."""
-        run = resuming.provenance(self._scores, self._suite)
+        run = storage.provenance(self._tallies, self._suite)
         weights = {each["name"]: each["weights_sha256"] for each in run["policies"]}
         shared = {key: run[key] for key in ("suite", "seed", "package_version")} | {
             "max_rounds": run["rules"]["max_rounds"],
@@ -97,7 +97,7 @@ class Report:
 
     def write_heat_map(self, path: PathLike) -> None:
         """Draw the cross-tables as PNG, SVG or PDF. This needs the `plot` extra."""
-        heat_map.write(self._by_players(), self._title(), path)
+        display.heat_map(self._by_players(), self._title(), path)
 
     def _by_players(self) -> dict[int, list[Result]]:
         groups: dict[int, list[Result]] = {}
@@ -106,7 +106,7 @@ class Report:
         return groups
 
     def _title(self) -> str:
-        deals = f"Suite {self._suite}" if self._suite else f"Seed {self._scores[0].match.seed}"
+        deals = f"Suite {self._suite}" if self._suite else f"Seed {self._seed}"
         return deals if self.finished else f"{deals}, unfinished"
 
 

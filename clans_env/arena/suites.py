@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from clans_env.agents.bots.search import SearchPolicy
-from clans_env.agents.loading import PolicySpec
+from clans_env.agents.registry import PolicySpec
 from clans_env.arena.entrants import enter, named_apart
 from clans_env.arena.match import Match
 from clans_env.deck import Deck
-from clans_env.errors import brief
-from clans_env.settings import Settings
+from clans_env.game.ruleset import RuleSet
+from clans_env.support.checks import brief
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def suite_matches(policy: PolicySpec, version: str, allow_pickle: bool) -> list[
     return [
         Match(
             (challenger, field),
-            Settings.of(players, suite.deck, suite.max_rounds),
+            RuleSet.of(players, suite.deck, suite.max_rounds),
             suite.seed,
             suite.games[field.name] // players,
         )

@@ -8,10 +8,10 @@ import gymnasium
 import numpy as np
 
 from clans_env import clans_v0
-from clans_env.agents.scripted import RandomPolicy
+from clans_env.agents.bots.simple import RandomPolicy
 from clans_env.batch import BatchEnv
+from clans_env.batch.threads import Crew
 from clans_env.bench.race import Plan, Play
-from clans_env.threads import Crew
 
 
 def agent_loop(env: Any, seed: int) -> Play:

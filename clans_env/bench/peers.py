@@ -7,7 +7,7 @@ import pettingzoo
 
 from clans_env.bench.ours import agent_loop
 from clans_env.bench.race import Plan, Play
-from clans_env.errors import import_extra
+from clans_env.support.checks import import_extra
 
 _PGX_STEPS_A_CALL = 16
 

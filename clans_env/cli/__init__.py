@@ -8,8 +8,8 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from clans_env.errors import printable
-from clans_env.version import __version__
+from clans_env.support.checks import printable
+from clans_env.support.version import __version__
 
 _COMMANDS = {
     "arena": "measure policies against each other",

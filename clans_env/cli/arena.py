@@ -8,16 +8,16 @@ from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
 
-from clans_env.arena.interrupts import interrupted_by_termination
-from clans_env.arena.plans import DEFAULT_GAMES, cross_matches, mixed_match
+from clans_env.arena.api import DEFAULT_GAMES, cross_matches, mixed_match
+from clans_env.arena.runner import Run
 from clans_env.arena.suites import SUITES, suite_matches
-from clans_env.arena.tournament import Tournament
 from clans_env.arena.workers import MAX_WORKERS, cluster_workers, local_workers
-from clans_env.deck_file import load_deck
-from clans_env.errors import printable, whole_number
-from clans_env.figures import check_figure
-from clans_env.files import check_outputs, user_path
-from clans_env.settings import DEFAULT_MAX_ROUNDS
+from clans_env.game.deck_file import load_deck
+from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS
+from clans_env.support.checks import printable, whole_number
+from clans_env.support.files import check_outputs, user_path
+from clans_env.support.plots import check_figure
+from clans_env.support.signals import interrupted_by_termination
 
 _SET_BY_A_SUITE = ("field", "mixed", "players", "games", "seed", "deck", "max_rounds")
 
@@ -58,16 +58,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     _check_files(args)
     workers = whole_number("workers", 1 if args.workers is None else args.workers, 1, MAX_WORKERS)
-    tournament = _plan(args)
+    arena_run = _plan(args)
     with interrupted_by_termination(), ExitStack() as stack:
         executor = None
         if args.scheduler is not None:
             executor = stack.enter_context(cluster_workers(args.scheduler))
         elif workers > 1:
-            os.environ.setdefault("OMP_NUM_THREADS", "1")  # or each worker takes every core
             executor = stack.enter_context(local_workers(workers))
         try:
-            report = tournament.play(
+            report = arena_run.play(
                 executor=executor,
                 progress=not args.quiet,
                 save=args.json,
@@ -75,7 +74,7 @@ def run(args: argparse.Namespace) -> None:
                 record=args.record,
             )
         except BaseException:
-            _keep(tournament, args.json)
+            _keep(arena_run, args.json)
             raise
     if args.csv:
         report.write_csv(args.csv)
@@ -95,7 +94,7 @@ def _check_files(args: argparse.Namespace) -> None:
     check_outputs([args.json, args.csv, args.heat_map, args.record], inputs)
 
 
-def _plan(args: argparse.Namespace) -> Tournament:
+def _plan(args: argparse.Namespace) -> Run:
     if args.suite:
         for option in _SET_BY_A_SUITE:
             if getattr(args, option) is not None:
@@ -103,7 +102,7 @@ def _plan(args: argparse.Namespace) -> Tournament:
         if len(args.policies) > 1:
             raise ValueError("A suite measures one policy. Run it once for each.")
         matches = suite_matches(args.policies[0], args.suite, args.allow_pickle)
-        return Tournament(matches, args.suite)
+        return Run(matches, args.suite)
     settings = (
         DEFAULT_GAMES if args.games is None else args.games,
         args.seed or 0,
@@ -112,17 +111,17 @@ def _plan(args: argparse.Namespace) -> Tournament:
         args.allow_pickle,
     )
     if not args.mixed:
-        return Tournament(cross_matches(args.policies, args.field, args.players or 3, *settings))
+        return Run(cross_matches(args.policies, args.field, args.players or 3, *settings))
     if args.field or args.players not in (None, [len(args.policies)]):
         raise ValueError("A mixed table seats each POLICY once. Leave out --field and --players.")
-    return Tournament([mixed_match(args.policies, *settings)])
+    return Run([mixed_match(args.policies, *settings)])
 
 
-def _keep(tournament: Tournament, path: Path | None) -> None:
+def _keep(arena_run: Run, path: Path | None) -> None:
     """Show what was finished when the run stopped, and say how to go on."""
-    if not tournament.games_played:
+    if not arena_run.games_played:
         return
-    report = tournament.report()
+    report = arena_run.report()
     if report.results:
         print(report)
     flags = "--resume"
@@ -135,4 +134,4 @@ def _keep(tournament: Tournament, path: Path | None) -> None:
         news = f"are kept in {path}. To go on, run the same command with {flags}"
     except OSError as error:
         news = f"could not be kept: {error}"
-    print(printable(f"{tournament.games_played:,} finished games {news}"), file=sys.stderr)
+    print(printable(f"{arena_run.games_played:,} finished games {news}"), file=sys.stderr)

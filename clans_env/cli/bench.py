@@ -3,16 +3,14 @@
 import argparse
 import sys
 
-from clans_env.bench.chart import write_chart
-from clans_env.bench.comparisons import RACES
-from clans_env.bench.markdown import markdown
+from clans_env.bench.display import markdown, write_chart
 from clans_env.bench.race import Plan
-from clans_env.bench.results import ROWS, measure
-from clans_env.deck_file import load_deck
+from clans_env.bench.rows import RACES, ROWS, measure
 from clans_env.engine.state import MAX_PLAYERS, MIN_PLAYERS
-from clans_env.errors import brief, whole_number
-from clans_env.figures import check_figure
-from clans_env.files import check_outputs, write_json
+from clans_env.game.deck_file import load_deck
+from clans_env.support.checks import brief, whole_number
+from clans_env.support.files import check_outputs, write_json
+from clans_env.support.plots import check_figure
 
 _MAX_SEED = 2**32 - 1  # the most that every peer takes
 

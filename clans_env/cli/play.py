@@ -6,17 +6,17 @@ import copy
 import secrets
 import sys
 
-from clans_env.agents.loading import load_policy
-from clans_env.deck_file import load_deck
+from clans_env.agents.registry import load_policy
 from clans_env.engine.state import MAX_PLAYERS, MIN_PLAYERS
-from clans_env.errors import whole_number
 from clans_env.game import Game
+from clans_env.game.deck_file import load_deck
+from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS
+from clans_env.play.advice import Adviser
+from clans_env.play.lessons import welcome
+from clans_env.play.terminal.console import say, say_roster, suit_any_terminal
+from clans_env.play.terminal.sitting import Sitting
 from clans_env.records import RecordWriter
-from clans_env.settings import DEFAULT_MAX_ROUNDS
-from clans_env.terminal.advice import Adviser
-from clans_env.terminal.console import say, say_roster, suit_any_terminal
-from clans_env.terminal.lessons import welcome
-from clans_env.terminal.sitting import Sitting
+from clans_env.support.checks import whole_number
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

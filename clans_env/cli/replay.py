@@ -4,21 +4,21 @@ import argparse
 import sys
 import warnings
 
-from clans_env.agents.loading import load_policy
-from clans_env.deck_file import load_deck
-from clans_env.errors import printable, whole_number
-from clans_env.files import user_path
+from clans_env.agents.registry import load_policy
 from clans_env.game import Game
-from clans_env.reading import at_line
+from clans_env.game.deck_file import load_deck
+from clans_env.game.replay import replay
+from clans_env.game.ruleset import check_seed
+from clans_env.play.advice import DEFAULT_SAMPLES, Adviser
+from clans_env.play.terminal.commentary import Commentary
+from clans_env.play.terminal.console import say, say_roster, suit_any_terminal
 from clans_env.records.format import FORMAT, Record
 from clans_env.records.storage import game_lines, read_line
 from clans_env.render.gif import write_gif
-from clans_env.render.viewpoint import Viewpoint
-from clans_env.replays import replayed
-from clans_env.settings import check_seed
-from clans_env.terminal.advice import DEFAULT_SAMPLES, Adviser
-from clans_env.terminal.commentary import Commentary
-from clans_env.terminal.console import say, say_roster, suit_any_terminal
+from clans_env.render.renderer import Viewpoint
+from clans_env.support.checks import printable, whole_number
+from clans_env.support.files import user_path
+from clans_env.support.parsing import at_line
 
 CHECKED_GAMES = 1000
 
@@ -104,7 +104,7 @@ def _renamed(game: Game, path: str) -> Game:
             f"The game was played with other counts or paws than {printable(path)} has. A record "
             "holds its own deck, so leave out --deck."
         )
-    return replayed(game, deck)
+    return list(replay(game, deck))[-1]
 
 
 def _draw(record: Record, viewpoint: Viewpoint, args: argparse.Namespace) -> None:

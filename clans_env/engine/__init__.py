@@ -1,1 +1,1 @@
-"""The compiled game. Nothing here checks its input: `Game`, `BatchEnv` and `Tables` do."""
+"""The compiled game. Nothing here checks its input: `game/` and `batch/` do."""

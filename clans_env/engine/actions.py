@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from clans_env.engine.compiler import compiled
-from clans_env.engine.intrinsics import count_bits, spreader
+from clans_env.engine.jit.compiler import compiled
+from clans_env.engine.jit.intrinsics import count_bits, spreader
 from clans_env.engine.state import MAX_CLANS, ROWS, VALUES
 
 PLACEMENTS = np.array(list(permutations(range(1, VALUES + 1), ROWS)), dtype=np.uint8)

@@ -5,8 +5,8 @@ import numpy as np
 from clans_env.engine import rules
 from clans_env.engine.actions import GUESS, MASK, PLACE, allows, pick_action, write_mask
 from clans_env.engine.chance import next_deal, noise, settle
-from clans_env.engine.compiler import ByteRows, Flags, FloatRows, Ints, Kernel, Seed, compiled
-from clans_env.engine.intrinsics import as_record, clear, copy, lowest_bit
+from clans_env.engine.jit.compiler import ByteRows, Flags, FloatRows, Ints, Kernel, Seed, compiled
+from clans_env.engine.jit.intrinsics import as_record, clear, copy, lowest_bit
 from clans_env.engine.observation import OBSERVATION, OWN_SIGHT, observe
 from clans_env.engine.rewards import REWARDS
 from clans_env.engine.state import BY_TRUNCATION, OVER, States

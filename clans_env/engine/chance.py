@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from clans_env.engine.actions import NUM_PLACEMENTS, nth_bit
-from clans_env.engine.compiler import Seed, compiled
-from clans_env.engine.intrinsics import count_bits
+from clans_env.engine.jit.compiler import Seed, compiled
+from clans_env.engine.jit.intrinsics import count_bits
 from clans_env.engine.rules import proceed
 from clans_env.engine.state import (
     DEAL,

@@ -4,8 +4,8 @@ import numpy as np
 
 from clans_env.engine import chance, observation, rules
 from clans_env.engine.actions import MASK, allows, write_mask
-from clans_env.engine.compiler import ByteRows, Bytes, Kernel, Seed
-from clans_env.engine.intrinsics import as_record
+from clans_env.engine.jit.compiler import ByteRows, Bytes, Kernel, Seed
+from clans_env.engine.jit.intrinsics import as_record
 from clans_env.engine.observation import OBSERVATION, OBSERVATION_HIGH, OBSERVATION_SIZE
 from clans_env.engine.state import States
 

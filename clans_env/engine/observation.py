@@ -4,8 +4,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from clans_env.engine.compiler import compiled
-from clans_env.engine.intrinsics import copier, copy, matcher, spreader
+from clans_env.engine.jit.compiler import compiled
+from clans_env.engine.jit.intrinsics import clear, copy, matcher, spreader
 from clans_env.engine.rules import BACKPACKS_TO_WIN
 from clans_env.engine.state import (
     CLAN_AT,
@@ -20,6 +20,7 @@ from clans_env.engine.state import (
     MAX_TYPES,
     MIN_PLAYERS,
     OVER,
+    RESOLUTION,
     ROWS,
     TAKEN_BACK,
     VALUES,
@@ -78,29 +79,19 @@ _value_flags = matcher(ROWS, [_NEVER] * IS_ONE + list(range(1, VALUES + 1)))
 _secret_flags = matcher(ROWS, [_NEVER] * IS_ONE + [FACE_DOWN] * VALUES)
 _write_slots = spreader(range(ROWS * (IS_ONE + VALUES)))
 
-# Neighbouring fields, written together because wide stores are as quick as narrow ones.
-_PILES = ("rows", "discards", "undrawn", "paws")
-_EXTRA_FLAGS = ("extra", "got_extra")
-_TURN_FLAGS = ("first_player", "to_move", "phase", "num_players")
-
-
-def _size(names: tuple[str, ...]) -> int:
-    return sum(OBSERVATION[name].itemsize for name in names)
-
-
-_copy_piles = copier(_size(_PILES))
-_write_extra_flags = spreader(range(_size(_EXTRA_FLAGS)))
-_write_turn_flags = spreader(range(_size(_TURN_FLAGS)))
-_TO_MOVE, _PHASE, _PLAYERS = (_size(_TURN_FLAGS[:count]) for count in (1, 2, 3))
-
-_OFFSET_BIT = (1 << np.argsort(CLAN_AT, axis=2)).astype(np.uint8)
+# Flags are copied from tables, which is quicker than working them out.
+_CLAN_FLAGS = np.eye(MAX_CLANS, dtype="i1")[np.argsort(CLAN_AT, axis=2)]  # by players, seat, clan
+_TYPE_FLAGS = np.eye(MAX_TYPES + 1, MAX_TYPES, dtype="i1")  # the last is for no type
+_ROW_FLAGS = (np.arange(1 << ROWS)[:, None] >> np.arange(ROWS) & 1).astype("i1")
+_PHASE_FLAGS = np.eye(RESOLUTION + 1, OVER + 1, dtype="i1")
+_PLAYER_FLAGS = np.eye(MAX_PLAYERS + 1, MAX_PLAYERS - MIN_PLAYERS + 1, -MIN_PLAYERS, dtype="i1")
 _DIGITS_OF = (np.arange(MAX_ROUNDS + 1)[:, None] // 10 ** np.arange(DIGITS)[::-1] % 10).astype("i1")
 
 
 @compiled
 def observe(state: State, seat: int, sight: int, seen: Observation) -> None:
     """Fill every byte of `seen`."""
-    players, phase = np.int64(state.num_players), np.int64(state.phase)
+    players, phase = state.num_players, state.phase
     for offset in range(MAX_CLANS):
         clan = CLAN_AT[players, seat, offset]
         status, values = state.status[clan], _value_flags(state.cards[clan])
@@ -109,15 +100,18 @@ def observe(state: State, seat: int, sight: int, seen: Observation) -> None:
         _write_slots(seen.slots[offset], _status_flags(status) | values)
         copy(seen.collections[offset], state.collections[clan])
         seen.backpacks[offset] = state.backpacks[clan]
-    _copy_piles(seen.rows, state.rows)
-    _write_extra_flags(seen.extra, (phase == EXTRA) << state.extra | state.got_extra << MAX_TYPES)
-    _write_turn_flags(
-        seen.first_player,
-        _OFFSET_BIT[players, seat, state.first_player]
-        | _OFFSET_BIT[players, seat, state.to_move] * (phase < OVER) << _TO_MOVE
-        | (phase <= OVER) << (_PHASE + phase)
-        | 1 << (_PLAYERS + players - MIN_PLAYERS),
-    )
+    copy(seen.rows, state.rows)
+    copy(seen.discards, state.discards)
+    copy(seen.undrawn, state.undrawn)
+    copy(seen.paws, state.paws)
+    copy(seen.extra, _TYPE_FLAGS[np.uint8(state.extra if phase == EXTRA else MAX_TYPES)])
+    copy(seen.got_extra, _ROW_FLAGS[state.got_extra])
+    copy(seen.first_player, _CLAN_FLAGS[players, seat, state.first_player])
+    copy(seen.to_move, _CLAN_FLAGS[players, seat, state.to_move])
+    if phase >= OVER:
+        clear(seen.to_move)
+    copy(seen.phase, _PHASE_FLAGS[phase])
+    copy(seen.num_players, _PLAYER_FLAGS[players])
     copy(seen.round, _DIGITS_OF[state.round])
     copy(seen.max_rounds, _DIGITS_OF[state.max_rounds])
     seen.cards_left = state.cards_left

@@ -6,18 +6,23 @@ Nothing here is random. `play` applies a player's action, and `proceed` a chance
 import numpy as np
 
 from clans_env.engine.actions import (
-    ALL_ROWS,
     GUESS,
-    GUESS_BIT,
     GUESSES,
     PLACE,
-    PLACE_BIT,
     PLACEMENTS,
     REVEAL,
-    REVEAL_BIT,
 )
-from clans_env.engine.compiler import compiled
-from clans_env.engine.intrinsics import adder, clear, copy, count_bits, matcher
+from clans_env.engine.jit.compiler import compiled
+from clans_env.engine.jit.intrinsics import adder, clear, copy, matcher
+from clans_env.engine.scans import (
+    ANY_PLACEMENT,
+    any_face_down,
+    extras_added,
+    face_down_cards,
+    guesses_at,
+    reveals_of,
+    rows_without_extra,
+)
 from clans_env.engine.state import (
     BY_BACKPACKS,
     BY_COLLECTION,
@@ -49,24 +54,19 @@ SET_TO_WIN = 3
 EXTRAS = np.array([0, 0, 1, 1, 2, 3])
 BACKPACKS_TO_WIN = np.array([0, 0, 9, 8, 8, 8])
 
-# Each looks at a whole field at once, and returns a bit for each entry that it finds.
-_find_face_down = matcher(MAX_CLANS * ROWS, [FACE_DOWN])
-_find_sets = matcher(MAX_CLANS * MAX_TYPES, [SET_TO_WIN], ">=")
+_anyone_has_a_set = matcher(MAX_CLANS * MAX_TYPES, [SET_TO_WIN], ">=")
 _add_pile = adder(MAX_TYPES)
 
 
 @compiled
 def legal_choices(state: State) -> int:
-    """Return what the player to move may do, as a set of action groups."""
-    cards = face_down_cards(state, state.to_move)
-    own, targets = cards & ALL_ROWS, cards >> ROWS  # (A9) the virtual clan is among the targets
-    guessing = targets << GUESS_BIT if targets else own << REVEAL_BIT  # (A5)
-    # Products, because in a batch the processor cannot predict a branch on the phase.
-    return int(
-        (state.phase == EXTRA) * (ALL_ROWS ^ np.int64(state.got_extra))
-        | (state.phase == PLACEMENT) << PLACE_BIT
-        | (state.phase == GUESSING) * guessing
-    )
+    """Return what the player to move may do."""
+    if state.phase == GUESSING:
+        own, targets = face_down_cards(state, state.to_move)  # (A9) the virtual clan's too
+        return guesses_at(targets) if targets else reveals_of(own)  # (A5)
+    if state.phase == PLACEMENT:
+        return ANY_PLACEMENT
+    return rows_without_extra(state) if state.phase == EXTRA else 0
 
 
 @compiled
@@ -129,7 +129,7 @@ def next_treasure(state: State) -> None:
     """Move on to the next row's treasure, the next extra or, after them, placement."""
     if state.cards_left > 0 and state.rows_dealt < ROWS:  # (A3)
         state.phase = DEAL
-    elif state.cards_left > 0 and count_bits(state.got_extra) < EXTRAS[state.num_players]:
+    elif state.cards_left > 0 and extras_added(state) < EXTRAS[state.num_players]:
         state.phase = DRAW_EXTRA
     elif state.num_clans > state.num_players:
         state.phase = PLACE_VIRTUAL
@@ -169,21 +169,6 @@ def left_of(state: State, seat: int) -> int:
 
 
 @compiled
-def face_down_rows(state: State, clan: int) -> int:
-    """Return a bit for each row in which `clan` has a face-down card."""
-    return _find_face_down(state.status) >> ROWS * clan & ALL_ROWS
-
-
-@compiled
-def face_down_cards(state: State, seat: int) -> int:
-    """Return a bit for each face-down card, by row, from `seat`'s own clan leftwards."""
-    cards = _find_face_down(state.status)
-    width = ROWS * int(state.num_players)
-    seated = (1 << width) - 1  # the virtual clan stays last
-    return (cards & seated | cards << width) >> ROWS * seat & seated | cards & ~seated
-
-
-@compiled
 def guess(state: State, clan: int, row: int, value: int) -> None:
     hit = state.cards[clan, row] == value
     state.status[clan, row] = TAKEN_BACK if hit else FACE_UP
@@ -196,7 +181,7 @@ def end_guessing_turn(state: State) -> None:
         finish(state, BY_BACKPACKS, 1 << state.to_move)
         return
     state.to_move = left_of(state, state.to_move)
-    if not _find_face_down(state.status):
+    if not any_face_down(state):
         state.phase = RESOLUTION
 
 
@@ -204,18 +189,22 @@ def end_guessing_turn(state: State) -> None:
 
 
 @compiled
+def surviving_value(state: State, clan: int, row: int) -> int:
+    """Return the value of a clan's explorer at a row, or 0 if it was taken back."""
+    return int(state.cards[clan, row] * (state.status[clan, row] == FACE_UP))
+
+
+@compiled
 def row_winner(state: State, row: int) -> int:
     """Return the clan with the highest surviving explorer that no other ties, or NOBODY."""
-    seen = tied = 0  # a bit for each value
-    for clan in range(MAX_CLANS):
-        card = (state.status[clan, row] == FACE_UP) << state.cards[clan, row]
-        tied |= seen & card
-        seen |= card
     winner, highest = NOBODY, 0
     for clan in range(MAX_CLANS):
-        card = (state.status[clan, row] == FACE_UP) << state.cards[clan, row] & ~tied
-        winner = clan if card > highest else winner
-        highest = max(highest, card)
+        value, holders = surviving_value(state, clan, row), 0
+        for other in range(MAX_CLANS):
+            holders += surviving_value(state, other, row) == value
+        untied = value if holders == 1 else 0
+        winner = clan if untied > highest else winner
+        highest = max(highest, untied)
     return winner
 
 
@@ -257,7 +246,7 @@ def collection_rank(state: State, seat: int) -> int:
 @compiled
 def collection_winners(state: State) -> int:
     """Return a bit for each seat that holds the best winning collection."""
-    if not _find_sets(state.collections):
+    if not _anyone_has_a_set(state.collections):
         return 0
     winners, best = 0, 1
     for seat in range(state.num_players):

@@ -8,16 +8,16 @@ import numpy as np
 from gymnasium.spaces import Dict, Space
 from pettingzoo import AECEnv
 
+from clans_env.actions import action_id
 from clans_env.deck import Deck
-from clans_env.engine.compiler import Bytes
+from clans_env.engine.jit.compiler import Bytes
 from clans_env.envs import spaces
-from clans_env.envs.dealer import deal, read_script
-from clans_env.envs.illegal import IllegalActionMode, IllegalActions
-from clans_env.errors import IllegalActionError, brief, whole_number
+from clans_env.envs.options import IllegalActionMode, IllegalActions, read_script
+from clans_env.errors import IllegalActionError
 from clans_env.game import Game
-from clans_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer
-from clans_env.render.viewpoint import Viewpoint
-from clans_env.settings import DEFAULT_MAX_ROUNDS, Settings
+from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS, RuleSet, draw_deals
+from clans_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer, Viewpoint
+from clans_env.support.checks import brief, whole_number
 from clans_env.view import Ending
 
 
@@ -40,11 +40,11 @@ class ClansAECEnv(AECEnv):  # type: ignore[misc]
         deck: Deck | None = None,
         viewpoint: Viewpoint = "public",
     ) -> None:
-        self._settings = Settings.of(num_players, deck, max_rounds)
+        self._ruleset = RuleSet.of(num_players, deck, max_rounds)
         self._illegal = IllegalActions(illegal_action)
-        self._renderer = Renderer(render_mode, viewpoint, self._settings.num_players)
+        self._renderer = Renderer(render_mode, viewpoint, self._ruleset.num_players)
         self.render_mode = render_mode
-        self.possible_agents = [f"player_{seat}" for seat in range(self._settings.num_players)]
+        self.possible_agents = [f"player_{seat}" for seat in range(self._ruleset.num_players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {
             agent: Dict(observation=spaces.observation_space(), action_mask=spaces.mask_space())
@@ -72,12 +72,13 @@ class ClansAECEnv(AECEnv):  # type: ignore[misc]
         return self.action_spaces[self._check_agent(agent)]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        script = read_script(self._settings, options)
+        script = read_script(self._ruleset, options)
         if seed is not None:
             self._rng = np.random.default_rng(whole_number("seed", seed, 0))
             # Its own stream, so that illegal actions do not change later deals.
             self._fallback_rng = self._rng.spawn(1)[0]
-        self._game = game = deal(self._settings, self._rng, script)
+        deal = int(draw_deals(self._rng, 1)[0])
+        self._game = game = Game(**vars(self._ruleset), seed=deal, **script)
         self.agents = agents = self.possible_agents.copy()
         self.rewards = dict.fromkeys(agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(agents, 0.0)
@@ -96,7 +97,12 @@ class ClansAECEnv(AECEnv):  # type: ignore[misc]
         try:
             game.step(move)
         except IllegalActionError as error:
-            self._illegal.recover(game, move, error, self._fallback_rng)
+            action_id(move)  # what is no action at all raises in every mode
+            self._illegal.notice(error, depth=3)
+            if self._illegal.mode == "forfeit":
+                game.forfeit()
+            else:
+                game.step(self._fallback_rng.choice(game.legal_actions()))
         self._follow(game)
 
     def observe(self, agent: str) -> dict[str, Bytes]:

@@ -6,9 +6,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from clans_env.agents.loading import PolicySpec, load_policy
 from clans_env.agents.policy import Policy
-from clans_env.errors import as_finite, brief, listed
+from clans_env.agents.registry import PolicySpec, load_policy
+from clans_env.support.checks import as_finite, brief, listed
 
 MAX_POOL = 100
 

@@ -6,15 +6,16 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from clans_env.batch.seated import SeatedBatch
 from clans_env.deck import Deck
-from clans_env.engine.compiler import ByteRows, Flags
+from clans_env.engine.actions import NUM_ACTIONS
+from clans_env.engine.jit.compiler import ByteRows, Flags
 from clans_env.envs import spaces
-from clans_env.envs.dealer import read_script
-from clans_env.envs.illegal import IllegalActionMode
-from clans_env.envs.learner import LearnerTables
+from clans_env.envs.learner import Learners
 from clans_env.envs.opponents import OpponentsSpec
-from clans_env.errors import brief, whole_number
-from clans_env.settings import DEFAULT_MAX_ROUNDS, Settings
+from clans_env.envs.options import IllegalActionMode, read_script
+from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS, RuleSet
+from clans_env.support.checks import brief, whole_number
 
 _AUTORESET_MODES = {
     spelling: mode
@@ -48,11 +49,10 @@ class ClansVectorEnv(VectorEnv[ByteRows, Any, Any]):
         if render_mode is not None:
             raise ValueError('This environment does not render. Pass vectorization_mode="sync".')
         self.metadata = {**self.metadata, "autoreset_mode": _AUTORESET_MODES[autoreset_mode]}
-        self._settings = Settings.of(num_players, deck, max_rounds)
-        self._tables = LearnerTables(
-            self._settings, num_envs, opponents, illegal_action, backpack_reward
-        )
-        self.num_envs = self._tables.size
+        self._ruleset = RuleSet.of(num_players, deck, max_rounds)
+        batch = SeatedBatch(self._ruleset, num_envs)
+        self._learners = Learners(batch, opponents, illegal_action, backpack_reward)
+        self.num_envs = self._learners.size
         self.single_observation_space = spaces.observation_space()
         self.single_action_space = spaces.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -61,7 +61,7 @@ class ClansVectorEnv(VectorEnv[ByteRows, Any, Any]):
     def reset(
         self, *, seed: int | list[int] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ByteRows, dict[str, Any]]:
-        if read_script(self._settings, options) or "reset_mask" in (options or {}):
+        if read_script(self._ruleset, options) or "reset_mask" in (options or {}):
             raise ValueError(
                 "This environment resets all its games, from the seed alone. For scripted chance "
                 'or reset_mask, pass vectorization_mode="sync".'
@@ -74,11 +74,11 @@ class ClansVectorEnv(VectorEnv[ByteRows, Any, Any]):
             seeds = [whole_number("seed", each, 0) for each in seed]
             seed = int(np.random.default_rng(seeds).integers(2**63))
         super().reset(seed=None if seed is None else whole_number("seed", seed, 0))
-        self._tables.reset(self.np_random)
+        self._learners.reset(self.np_random)
         return self._observe()
 
     def step(self, actions: Any) -> tuple[ByteRows, Any, Flags, Flags, dict[str, Any]]:
-        outcome = self._tables.step(actions)
+        outcome = self._learners.step(actions)
         final = {}
         if self.metadata["autoreset_mode"] == AutoresetMode.SAME_STEP:
             final = self._restart(outcome.terminated | outcome.truncated)
@@ -87,10 +87,10 @@ class ClansVectorEnv(VectorEnv[ByteRows, Any, Any]):
 
     def action_masks(self) -> Flags:
         """Return every learner's legal actions."""
-        return self._tables.observe()[1].view(np.bool_)
+        return self._learners.observe()[1].view(np.bool_)
 
     def _observe(self) -> tuple[ByteRows, dict[str, Any]]:
-        observations, masks = self._tables.observe()
+        observations, masks = self._learners.observe()
         return observations, {"action_mask": masks, "_action_mask": np.ones(self.num_envs, bool)}
 
     def _restart(self, over: Flags) -> dict[str, Any]:
@@ -98,12 +98,10 @@ class ClansVectorEnv(VectorEnv[ByteRows, Any, Any]):
         games = np.flatnonzero(over)
         if not len(games):
             return {}
-        observations, masks = self._tables.observe(games)
         final_observations = np.full(self.num_envs, None, object)
-        for game, observation in zip(games, observations, strict=True):
+        for game, observation in zip(games, self._learners.restart(games), strict=True):
             final_observations[game] = observation
-        final_masks = np.zeros((self.num_envs, masks.shape[1]), masks.dtype)
-        self._tables.restart(games)
+        final_masks = np.zeros((self.num_envs, NUM_ACTIONS), np.int8)
         return {
             "final_obs": final_observations,
             "_final_obs": over,

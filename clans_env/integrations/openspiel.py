@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from clans_env.actions import Place, action_id, action_ids, describe_action
-from clans_env.agents.loading import PolicySpec, load_policy
-from clans_env.deck_file import load_deck
+from clans_env.actions import Place, action_id, describe_action
+from clans_env.agents.registry import PolicySpec, load_policy
+from clans_env.agents.turns import Player
+from clans_env.batch.seated import SeatedBatch
 from clans_env.engine import game_kernels
 from clans_env.engine import state as engine
 from clans_env.engine.actions import (
@@ -31,9 +32,11 @@ from clans_env.engine.observation import (
 from clans_env.engine.rewards import REWARDS
 from clans_env.engine.rules import EXTRAS
 from clans_env.engine.state import CLAN_AT, OVER, ROWS, VIRTUAL_CLAN
-from clans_env.errors import IllegalActionError, brief, import_extra, whole_number
-from clans_env.refusals import refusal
-from clans_env.settings import DEFAULT_MAX_ROUNDS, Settings, check_seed
+from clans_env.errors import IllegalActionError
+from clans_env.game.deck_file import load_deck
+from clans_env.game.refusals import refusal
+from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS, RuleSet, check_seed
+from clans_env.support.checks import brief, import_extra, whole_number
 from clans_env.view import look
 
 if TYPE_CHECKING:
@@ -77,8 +80,8 @@ class ClansGame(pyspiel.Game):  # type: ignore[misc]
         params = _DEFAULTS | (params or {})
         players = whole_number("players", params["players"], engine.MIN_PLAYERS, engine.MAX_PLAYERS)
         deck = load_deck(params["deck"]) if params["deck"] else None
-        self.settings = Settings.of(players, deck, params["max_rounds"])
-        clans = int(self.settings.new_state()["num_clans"][0])
+        self.ruleset = RuleSet.of(players, deck, params["max_rounds"])
+        clans = int(self.ruleset.new_state()["num_clans"][0])
         moves_in_a_round = int(EXTRAS[players]) + players + ROWS * clans
         info = pyspiel.GameInfo(
             num_distinct_actions=NUM_ACTIONS,
@@ -87,7 +90,7 @@ class ClansGame(pyspiel.Game):  # type: ignore[misc]
             min_utility=float(REWARDS[players].min()),
             max_utility=float(REWARDS[players].max()),
             utility_sum=0.0,
-            max_game_length=self.settings.max_rounds * moves_in_a_round,
+            max_game_length=self.ruleset.max_rounds * moves_in_a_round,
         )
         super().__init__(_GAME_TYPE, info, params)
 
@@ -105,7 +108,7 @@ class ClansState(pyspiel.State):  # type: ignore[misc]
 
     def __init__(self, game: ClansGame) -> None:
         super().__init__(game)
-        self._states = game.settings.new_state()
+        self._states = game.ruleset.new_state()
         self._phase, self._seat = engine.PICK_FIRST, 0
         self._public = ""  # a word for each move and outcome so far
         self._placements = [""] * int(self._states["num_clans"][0])  # by clan, a word a round
@@ -191,7 +194,7 @@ class ClansState(pyspiel.State):  # type: ignore[misc]
     def _apply_move(self, action: int) -> None:
         phase, seat = game_kernels.play.run(self._states, action)
         if phase == REFUSED:
-            raise refusal(self._states, self.get_game().settings.deck, action)
+            raise refusal(self._states, self.get_game().ruleset.deck, action)
         cards = self._states["cards"]
         if action < PLACE:
             self._public += f" x{action}"
@@ -263,14 +266,14 @@ class PolicyBot(pyspiel.Bot):  # type: ignore[misc]
 
     def __init__(self, policy: PolicySpec, seed: int | None = None) -> None:
         super().__init__()
-        self._policy = load_policy(policy)
-        self._rng = np.random.default_rng(check_seed(seed))
+        self._player = Player(load_policy(policy), np.random.default_rng(check_seed(seed)))
 
     def step(self, state: ClansState) -> int:
         if not state.is_player_node():
             raise ValueError("No player is to move. Check is_player_node() before asking a bot.")
-        observation, mask = look(state._states, state.current_player())
-        return int(action_ids(self._policy.act(observation[None], mask[None], self._rng), 1)[0])
+        batch = SeatedBatch(state.get_game().ruleset, 1)
+        batch.states = state._states
+        return int(self._player.choose_one(batch)[0])
 
     def restart_at(self, state: ClansState) -> None:
         """Do nothing, because a policy keeps no memory."""

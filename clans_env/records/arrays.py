@@ -4,6 +4,7 @@ import math
 import os
 import unicodedata
 from collections.abc import Iterable
+from itertools import islice
 from numbers import Real
 from typing import NamedTuple
 
@@ -12,12 +13,12 @@ from numpy.typing import NDArray
 
 from clans_env.engine.actions import NUM_ACTIONS
 from clans_env.engine.observation import OBSERVATION_SIZE
-from clans_env.errors import brief
-from clans_env.files import PathLike
 from clans_env.game import Game
+from clans_env.game.replay import replay
 from clans_env.records.format import Record
 from clans_env.records.storage import read_records
-from clans_env.replays import rewound
+from clans_env.support.checks import brief
+from clans_env.support.files import PathLike
 
 
 class Moves(NamedTuple):
@@ -85,14 +86,13 @@ def _fold(name: str) -> str:
 
 
 def _moves(game: Game, discount: float) -> NDArray[np.void]:
-    actions, table = game.actions, rewound(game)
+    actions = game.actions
     moves = np.zeros(len(actions), _MOVE)
     moves["actions"] = actions
     observations, masks, seats = moves["observations"], moves["action_masks"], moves["seats"]
-    for row, action in enumerate(actions):
+    for row, table in enumerate(islice(replay(game), len(actions))):
         seats[row] = seat = table.to_move or 0
         observations[row], masks[row] = table.observe(seat)
-        table.step(action)
     for seat, reward in enumerate(game.rewards):
         own = seats == seat
         moves["moves_left"][own] = left = np.arange(own.sum())[::-1]

@@ -1,7 +1,6 @@
 """One game as one line of JSON. docs/records.md describes the format."""
 
 import json
-import unicodedata
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,15 +8,22 @@ from typing import Any
 
 from clans_env.deck import Deck
 from clans_env.engine.state import MAX_PLAYERS, MAX_ROUNDS, ROWS
-from clans_env.errors import IllegalActionError, brief, listed
+from clans_env.errors import IllegalActionError
 from clans_env.game import Game
-from clans_env.reading import TOO_DEEP, check_decoded, check_nesting, check_version, read_fields
-from clans_env.replays import replayed
+from clans_env.game.replay import replay
+from clans_env.game.ruleset import check_players
+from clans_env.support.checks import brief, listed
+from clans_env.support.parsing import (
+    TOO_DEEP,
+    check_decoded,
+    check_nesting,
+    check_version,
+    read_fields,
+)
 
 FORMAT = "clans-record"
 VERSION = 1
 MAX_LINE_LENGTH = 2_000_000
-MAX_PLAYER_NAME = 1000
 # A round has fewer extras than rows, then a placement and four reveals for each clan.
 MAX_ACTIONS = MAX_ROUNDS * (ROWS + MAX_PLAYERS * (1 + ROWS))
 
@@ -37,25 +43,11 @@ class NotJSONError(ValueError):
     """A line that cannot be parsed at all, as when it was cut off."""
 
 
-def check_players(players: object, num_players: int) -> tuple[str, ...] | None:
-    if players is None:
-        return None
-    names = listed("players", players, MAX_PLAYERS)
-    if len(names) != num_players or not all(
-        isinstance(name, str) and len(name) <= MAX_PLAYER_NAME for name in names
-    ):
-        raise ValueError(
-            f"players must be {num_players} names, one for each seat, of at most "
-            f"{MAX_PLAYER_NAME} characters, not {brief(players)}."
-        )
-    return tuple(unicodedata.normalize("NFC", name).strip() for name in names)
-
-
 def encode(game: Game, players: Sequence[str] | None) -> str:
     if not isinstance(game, Game):
         raise ValueError(f"Expected a Game, such as env.unwrapped.game, not {brief(game)}.")
     if not game.is_over:
-        game = replayed(game)  # Ctrl-C may have left it halfway through a step
+        *_, game = replay(game)  # Ctrl-C may have left it halfway through a step
     deck = game.deck
     record = {
         "format": FORMAT,

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
-from clans_env.errors import printable
-from clans_env.files import PathLike, user_path
 from clans_env.game import Game
-from clans_env.reading import at_line, numbered_lines
 from clans_env.records.format import FORMAT, MAX_LINE_LENGTH, NotJSONError, Record, decode, encode
+from clans_env.support.checks import printable
+from clans_env.support.files import PathLike, user_path
+from clans_env.support.parsing import at_line, numbered_lines
 
 _OPENING = f'{{"format":"{FORMAT}"'
 

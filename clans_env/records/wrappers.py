@@ -8,11 +8,11 @@ from pettingzoo.utils import BaseWrapper
 
 from clans_env.envs.aec import ClansAECEnv
 from clans_env.envs.single import ClansEnv
-from clans_env.errors import brief
-from clans_env.files import PathLike
 from clans_env.game import Game
-from clans_env.records.format import check_players
+from clans_env.game.ruleset import check_players
 from clans_env.records.storage import RecordWriter
+from clans_env.support.checks import brief
+from clans_env.support.files import PathLike
 
 
 def record_games(env: Any, path: PathLike, players: Sequence[str] | None = None) -> Any:
@@ -37,7 +37,7 @@ class Recorder:
 
     def __init__(self, env: Any, path: PathLike, players: Sequence[str] | None) -> None:
         self._env, self._path = env.unwrapped, path
-        num_players = self._env._settings.num_players
+        num_players = self._env._ruleset.num_players
         if players is None and isinstance(self._env, ClansEnv):
             players = ["learner", *["opponent"] * (num_players - 1)]
         self._players = check_players(players, num_players)

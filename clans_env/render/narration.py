@@ -46,7 +46,7 @@ def row_reason(event: RowResolved) -> str:
     """Say why a row went as it did, without naming a clan."""
     standing = Counter(card.value or 0 for card in event.cards if card.status == Status.FACE_UP)
     best = 0 if event.winner is None else event.cards[event.winner].value or 0
-    tied = _and([f"the {value}s" for value in sorted(standing, reverse=True) if value > best])
+    tied = listing([f"the {value}s" for value in sorted(standing, reverse=True) if value > best])
     if not standing:
         return "every card was guessed"
     if event.winner is None:
@@ -86,7 +86,7 @@ def _tell(event: Event, view: View) -> str:
 
 
 def _resolution(event: RowResolved, view: View) -> str:
-    pile = _and(pile_items(event.treasures, view.deck))
+    pile = listing(pile_items(event.treasures, view.deck))
     if event.winner is None:
         fate = f"nobody took {pile} (left for next round)" if pile else "nobody won the empty row"
     elif not pile:
@@ -100,7 +100,7 @@ def _resolution(event: RowResolved, view: View) -> str:
 def _ending(event: GameEnded, view: View) -> str:
     if event.ending == Ending.TRUNCATION:
         return f"nobody had won when round {view.max_rounds} ended, so the game was stopped."
-    winners = _and([clan_name(seat, view) for seat in event.winners])
+    winners = listing([clan_name(seat, view) for seat in event.winners])
     won = f"{winners} {'won' if len(event.winners) == 1 else 'shared the win'}"
     if event.ending == Ending.FORFEIT:
         (loser,) = set(range(view.num_players)) - set(event.winners)
@@ -108,7 +108,7 @@ def _ending(event: GameEnded, view: View) -> str:
     if event.ending == Ending.BACKPACKS:
         return f"{won} with {view.backpacks[event.winners[0]]} backpacks."
     sets = dict.fromkeys(_best_set(seat, view) for seat in event.winners)
-    held = _and([f"{view.deck.names[kind]} x{size}" for size, _, kind in sets])
+    held = listing([f"{view.deck.names[kind]} x{size}" for size, _, kind in sets])
     return f"{won} with a set: {held}.{_tie_break(event.winners, view)}"
 
 
@@ -137,5 +137,7 @@ def _tie_break(winners: Sequence[int], view: View) -> str:
     return f" It beat {theirs} on {edge}."
 
 
-def _and(items: Sequence[str]) -> str:
-    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
+def listing(items: Sequence[object], word: str = "and") -> str:
+    """Write "a, b and c"."""
+    texts = [str(item) for item in items]
+    return f"{', '.join(texts[:-1])} {word} {texts[-1]}" if len(texts) > 1 else "".join(texts)

@@ -1,23 +1,42 @@
-"""An environment's `render_mode`."""
+"""An environment's `render_mode` and `viewpoint`."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from clans_env.errors import brief
 from clans_env.events import Event
 from clans_env.game import Game
-from clans_env.render.loading import require_pygame
 from clans_env.render.scene import scene_now, scenes_since
 from clans_env.render.text import table_text
-from clans_env.render.viewpoint import Viewpoint, check_viewpoint, view_from
+from clans_env.support.checks import as_integer, brief
 from clans_env.view import View
 
+# A number is a seat. "agent" is the learner in Gymnasium, and otherwise the seat to move.
+Viewpoint: TypeAlias = Literal["public", "all", "agent"] | int
+
+
+def check_viewpoint(viewpoint: Viewpoint, num_players: int) -> Viewpoint:
+    if isinstance(viewpoint, str) and viewpoint in ("public", "all", "agent"):
+        return viewpoint
+    seat = as_integer(viewpoint)
+    if seat is None or not 0 <= seat < num_players:
+        raise ValueError(
+            f'viewpoint must be "public", "all", "agent" or a seat from 0 to {num_players - 1}, '
+            f"not {brief(viewpoint)}."
+        )
+    return seat
+
+
+def view_from(viewpoint: Viewpoint, game: Game, agent: int | None) -> View:
+    seat = agent if viewpoint == "agent" else viewpoint
+    return game.view(seat if isinstance(seat, int) else None, all_seeing=viewpoint == "all")
+
+
 if TYPE_CHECKING:
-    from clans_env.render.window import Window
+    from clans_env.render.picture.window import Window
 
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
@@ -44,11 +63,10 @@ class Renderer:
         view = view_from(self._viewpoint, game, agent)
         if self._mode == "ansi":
             return table_text(view, game.events)
-        require_pygame()
         if self._mode == "human":
             self._show(view, game.events)
             return None
-        from clans_env.render.picture import draw_scene
+        from clans_env.render.picture.layout import draw_scene
 
         return draw_scene(scene_now(view, game.events))
 
@@ -62,7 +80,7 @@ class Renderer:
         return self.__dict__ | {"_window": None, "_shown": (None, ())}
 
     def _show(self, view: View, events: Sequence[Event]) -> None:
-        from clans_env.render.window import Window
+        from clans_env.render.picture.window import Window
 
         self._window = self._window or Window()
         shown_view, shown = self._shown

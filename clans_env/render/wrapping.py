@@ -1,17 +1,26 @@
 """Wrapping to a terminal's columns. textwrap counts characters, but some take two columns."""
 
-import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+
+from wcwidth import wcswidth
 
 WIDTH = 80
 
 
 def columns(text: str) -> int:
-    return sum(
-        1 + (unicodedata.east_asian_width(char) in "WF")
-        for char in text
-        if not unicodedata.combining(char)
-    )
+    width: int = wcswidth(text)
+    return len(text) if width < 0 else width  # a control character has no width
+
+
+def aligned(rows: Sequence[Sequence[str]], names: int | None = None) -> list[list[str]]:
+    """Pad a table's cells. The first `names` columns, or all, go left, and figures go right."""
+    widths = [max(map(columns, column)) for column in zip(*rows, strict=True)]
+
+    def padded(place: int, cell: str) -> str:
+        gap = " " * (widths[place] - columns(cell))
+        return cell + gap if names is None or place < names else gap + cell
+
+    return [[padded(*each) for each in enumerate(row)] for row in rows]
 
 
 def wrap(pieces: Iterable[str], first: str = "", rest: str = "  ") -> str:

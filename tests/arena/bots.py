@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from clans_env import decode_observation, load_policy
-from clans_env.agents.network import NetworkPolicy
+from clans_env.agents.neural.policy import NetworkPolicy
 from clans_env.agents.neural.weights import Weights
 from clans_env.engine.observation import OBSERVATION_SIZE
 

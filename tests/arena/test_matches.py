@@ -7,7 +7,7 @@ import pytest
 
 from clans_env import Deck, Ending, Game, Guess, decode_action
 from clans_env.arena import compare, cross_table, evaluate, mixed_table
-from clans_env.arena.seeds import deal_seeds
+from clans_env.arena.match import deal_seeds
 from clans_env.arena.suites import SUITES
 from clans_env.records import read_records
 from tests.arena.bots import Wrapped

@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 from clans_env.arena import evaluate
-from clans_env.arena.intervals import ci95, p_value
-from clans_env.arena.standings import rank
+from clans_env.arena.statistics import ci95, p_value, rank
 
 RUNS = 4000
 

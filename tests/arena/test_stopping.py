@@ -11,7 +11,7 @@ import pytest
 from clans_env import Deck, Game
 from clans_env.arena import PolicyError, cross_table, evaluate
 from clans_env.arena.entrants import enter
-from clans_env.arena.seeds import deal_seeds
+from clans_env.arena.match import deal_seeds
 from clans_env.records import RecordWriter, read_records
 from tests.arena.bots import FailsWhenRich, Stops, save_network
 

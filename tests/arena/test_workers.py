@@ -3,7 +3,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 
 import pytest
 
-from clans_env.arena import PolicyError, cross_table, dispatch, evaluate
+from clans_env.arena import PolicyError, cross_table, evaluate, workers
 from clans_env.arena.workers import cluster_workers, local_workers
 from tests.arena.bots import EndsItsWorker, FailsWhenRich, Wrapped, save_network
 
@@ -56,7 +56,7 @@ def test_only_a_few_chunks_are_out_at_once(monkeypatch):
             future.result = result
             return future
 
-    monkeypatch.setattr(dispatch, "_IN_FLIGHT", 3)
+    monkeypatch.setattr(workers, "_IN_FLIGHT", 3)
     evaluate("random", "random", games=600, executor=(lazy := Lazy()))
     assert (lazy.most, lazy.out) == (3, 0)
 

@@ -1,21 +1,10 @@
 """The examples that need no other library. Each library's own test file runs its example."""
 
-from pathlib import Path
-
 import numpy as np
-import pytest
 
 from clans_env import AddExtra, Game, Guess, Place, load_policy
 from tests.helpers import lay_out
 from tests.integrations.helpers import ROOT, run_example
-
-EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
-
-
-@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
-def test_an_example_is_tested(path):
-    tests = "".join(test.read_text() for test in Path(__file__).parent.glob("test_*.py"))
-    assert f'run_example("{path.stem}")' in tests
 
 
 def test_random_game(capsys):

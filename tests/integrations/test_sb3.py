@@ -20,7 +20,7 @@ from clans_env.integrations.sb3 import (
     export_weights,
     load_zip,
 )
-from tests.core.test_weights import turns
+from tests.agents.test_weights import turns
 
 QUICK = {"n_steps": 16, "batch_size": 16, "n_epochs": 1, "learning_rate": 1e-2, "seed": 0}
 

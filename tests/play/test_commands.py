@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 
 from clans_env import AddExtra, Game, Guess, Place, load_policy
-from clans_env.agents.loading import BUILT_IN
+from clans_env.agents.registry import BUILT_IN
 from clans_env.cli import main
+from clans_env.play.advice import Adviser
+from clans_env.play.typed_moves import parse_move, typed
 from clans_env.records import RecordWriter, read_records
 from clans_env.render.wrapping import columns
-from clans_env.terminal.advice import Adviser
-from clans_env.terminal.typed_moves import parse_move, typed
-from tests.play.games import played
+from tests.games import played
 
 DATA = Path(__file__).parents[1] / "data"
 RECORDS = str(DATA / "records_v1.jsonl")

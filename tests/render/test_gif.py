@@ -1,5 +1,3 @@
-import sys
-
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence
@@ -7,9 +5,10 @@ from PIL import Image, ImageSequence
 from clans_env import Game, load_policy
 from clans_env.events import RoundStarted
 from clans_env.render.gif import write_gif
-from clans_env.render.gif_encoder import TOLERANCE, encode_gif
-from clans_env.render.palette import FLOOR, SLAB
+from clans_env.render.picture.gif_encoder import TOLERANCE, encode_gif
+from clans_env.render.picture.paint import FLOOR, SLAB
 from clans_env.render.renderer import Renderer
+from tests.helpers import uninstall
 
 
 def frames_of(path):
@@ -98,7 +97,7 @@ def test_bad_arguments_leave_the_file_alone(tmp_path, arguments, message):
 
 @pytest.mark.parametrize("module", ["pygame", "PIL"])
 def test_a_missing_library_gives_the_install_command(tmp_path, monkeypatch, module):
-    monkeypatch.setitem(sys.modules, module, None)
+    uninstall(monkeypatch, module)
     with pytest.raises(ModuleNotFoundError, match=r"pip install .*\[render\]"):
         write_gif(Game(seed=0), tmp_path / "game.gif")
 

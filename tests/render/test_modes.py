@@ -15,10 +15,11 @@ from moviepy import VideoFileClip
 from pettingzoo.test import render_test
 
 from clans_env import clans_v0
-from clans_env.render import window
+from clans_env.render.picture import window
 from clans_env.render.renderer import Renderer
 from clans_env.render.scene import RESOLUTION_TIME
 from clans_env.render.text import table_text
+from tests.helpers import uninstall
 
 
 def single(**arguments):
@@ -114,7 +115,7 @@ def test_rendering_with_no_mode_warns(make):
 
 @both
 def test_only_drawing_needs_the_extra(make, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pygame", None)
+    uninstall(monkeypatch, "pygame")
     assert started(make, "ansi").render()
     env = started(make, "rgb_array")
     with pytest.raises(ModuleNotFoundError, match=r"pip install .*\[render\]"):

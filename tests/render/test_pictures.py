@@ -10,13 +10,12 @@ import pytest
 from clans_env import Deck, Ending, Game, Guess, Place, Status
 from clans_env.engine.state import MAX_TYPES
 from clans_env.events import RowResolved
-from clans_env.render.paint import label
-from clans_env.render.palette import BONE
-from clans_env.render.picture import draw_scene
-from clans_env.render.piles import draw_pile
+from clans_env.render.picture.layout import draw_scene
+from clans_env.render.picture.paint import BONE, label
+from clans_env.render.picture.piles import draw_pile
+from clans_env.render.picture.treasures import drawings_for, treasure
 from clans_env.render.renderer import Renderer
 from clans_env.render.scene import scene_now, scenes_since
-from clans_env.render.treasures import drawings_for, treasure
 
 CROWDED = Deck(
     [f"Éclat de silex taillé, très ancien n° {kind}" for kind in range(10)] + ["\u0301", "W" * 40],

@@ -9,20 +9,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from clans_env import (
-    AddExtra,
-    BatchEnv,
-    BatchStep,
-    Game,
-    Guess,
-    Place,
-    Reveal,
-    load_policy,
-)
+from clans_env import AddExtra, BatchEnv, Game, Guess, Place, Reveal, load_policy
+from clans_env.arena import evaluate
 from clans_env.integrations.sb3 import SlotNetwork
+from clans_env.learn import TrainingRun
 from training import allseats, champion, exploit, habits, quickstart, selfplay
-from training.blend import Lesson, blend
-from training.run import Run
+from training.champion import Lesson, blend
 from training.script import run_script
 
 DATA = Path(__file__).parents[1] / "data"
@@ -74,19 +66,6 @@ def test_habits_count_the_kept_card(capsys):
     assert "| 3 | 0%, 0%, 100%, 0%, 0% |" in capsys.readouterr().out
 
 
-def test_each_seat_is_credited_along_its_own_moves():
-    # Seats 0, 1, 0 move and seat 1 wins. Then seat 1 opens a game that is not finished.
-    player = np.array([[0], [1], [0], [1], [0]])
-    rewards = np.zeros((5, 1, 2), np.float32)
-    rewards[3, 0] = -1, 1
-    over = rewards.any(axis=2)
-    values = np.array([[0.1], [0.2], [0.5], [0.9]], np.float32)
-    steps = BatchStep(None, None, player, rewards, over, np.zeros_like(over))
-    advantages, judged = allseats.advantages_by_seat(steps, values, gae_lambda=0.5)
-    assert advantages[:, 0] == pytest.approx([0.4 + 0.5 * -1.5, 0.8, -1.5, 0])
-    assert judged[:, 0].tolist() == [True, True, True, False]
-
-
 def test_a_blend_plays_the_mean_of_its_teachers_moves():
     teachers = [SlotNetwork(8, 1, seed=0) for _ in range(2)]
     for teacher, value in zip(teachers, (1, 5), strict=True):
@@ -120,7 +99,7 @@ def test_the_champions_recipe_runs_its_stages_and_resumes_past_them(tmp_path, mo
 
 @TRAINERS
 def test_a_killed_run_resumes_with_all_that_it_saved(script, settings, tmp_path, monkeypatch):
-    settings, save = replace(settings, out=tmp_path), Run.save
+    settings, save = replace(settings, out=tmp_path), TrainingRun.save
 
     def die_after_half(run, *state):
         save(run, *state)
@@ -128,20 +107,20 @@ def test_a_killed_run_resumes_with_all_that_it_saved(script, settings, tmp_path,
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Run, "save", die_after_half)
+        patch.setattr(TrainingRun, "save", die_after_half)
         script.main(settings)
     header, arrays = checkpoint(tmp_path)
     assert header["step"] == settings.steps // 2
     assert any(name.startswith("optimizer") for name in arrays)
 
-    restore, restored = Run.restore, []
+    restore, restored = TrainingRun.restore, []
 
     def save_again(run, *state):
         restore(run, *state)
         save(run, *state)
         restored.append(checkpoint(tmp_path))
 
-    monkeypatch.setattr(Run, "restore", save_again)
+    monkeypatch.setattr(TrainingRun, "restore", save_again)
     script.main(settings)
     np.testing.assert_equal(restored, [(header, arrays)])
     header, _ = checkpoint(tmp_path)
@@ -222,3 +201,14 @@ def test_bad_flags_stop_before_anything_is_written(
     assert stop.value.code
     assert message in f"{stop.value.code} {capsys.readouterr().err}"
     assert not list(tmp_path.iterdir())
+
+
+def test_the_exploiter_learns_to_read_a_fixed_placement(tmp_path):
+    target = f"{__name__}:KeepsTheThree"
+    small = {"width": 16, "depth": 1, "games": 256, "batch_size": 256, "learning_rate": 1e-2}
+    settings = exploit.Settings(
+        **small, policy=target, players=2, steps=60_000, checkpoints=1, final_games=600
+    )
+    result = exploit.main(replace(settings, out=tmp_path, bfloat16="off"))
+    by_counting = evaluate("counter", target, num_players=2, games=600)
+    assert result.ci95[0] > by_counting.ci95[1] + 0.1

@@ -1,1 +1,1 @@
-"""The tactician and the search bot. They share a folder because one cache key covers it."""
+"""The scripted bots: the two simple ones, the tactician and search."""

@@ -5,9 +5,10 @@ import numpy as np
 from clans_env.agents.bots.stakes import Notes
 from clans_env.engine.actions import GUESS, GUESS_BIT, REVEAL, REVEAL_BIT
 from clans_env.engine.chance import ALL_VALUES
-from clans_env.engine.compiler import compiled
-from clans_env.engine.intrinsics import count_bits
-from clans_env.engine.rules import BACKPACKS_TO_WIN, face_down_rows, left_of
+from clans_env.engine.jit.compiler import compiled
+from clans_env.engine.jit.intrinsics import count_bits
+from clans_env.engine.rules import BACKPACKS_TO_WIN, left_of
+from clans_env.engine.scans import face_down_rows
 from clans_env.engine.state import CLAN_AT, FACE_DOWN, FACE_UP, MAX_CLANS, ROWS, VALUES, State
 
 EXPECTED_LEAN = 0.4  # of the others' placements

@@ -7,7 +7,7 @@ import numpy as np
 
 from clans_env.agents.bots.stakes import Notes
 from clans_env.engine.actions import NUM_PLACEMENTS, PLACEMENTS
-from clans_env.engine.compiler import compiled
+from clans_env.engine.jit.compiler import compiled
 from clans_env.engine.state import ROWS, VALUES
 
 LEAN = 0.7  # at the most appealing row, each value weighs this much more than the one below

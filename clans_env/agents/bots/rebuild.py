@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from clans_env.engine.compiler import compiled
-from clans_env.engine.intrinsics import copy
+from clans_env.engine.jit.compiler import compiled
+from clans_env.engine.jit.intrinsics import copy
 from clans_env.engine.observation import DIGITS, IS_ONE, Observation
 from clans_env.engine.state import (
     FACE_DOWN,

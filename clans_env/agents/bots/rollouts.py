@@ -21,8 +21,8 @@ from clans_env.engine.actions import (
     pick_action,
 )
 from clans_env.engine.chance import seeded_outcome
-from clans_env.engine.compiler import Seed, compiled
-from clans_env.engine.intrinsics import count_bits
+from clans_env.engine.jit.compiler import Seed, compiled
+from clans_env.engine.jit.intrinsics import count_bits
 from clans_env.engine.rewards import SHARES
 from clans_env.engine.rules import BACKPACKS_TO_WIN, SET_TO_WIN, legal_choices, play, proceed
 from clans_env.engine.state import (

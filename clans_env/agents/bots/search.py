@@ -20,12 +20,12 @@ from clans_env.engine.actions import (
     allows,
 )
 from clans_env.engine.chance import below, subseed
-from clans_env.engine.compiler import Bytes, Ints, Kernel, Seed, compiled
-from clans_env.engine.intrinsics import as_record, clear
+from clans_env.engine.jit.compiler import Bytes, Ints, Kernel, Seed, compiled
+from clans_env.engine.jit.intrinsics import as_record, clear
 from clans_env.engine.observation import OBSERVATION
 from clans_env.engine.rules import legal_choices
 from clans_env.engine.state import GUESSING, PLACEMENT, ROWS, STATE, VALUES, States
-from clans_env.errors import whole_number
+from clans_env.support.checks import whole_number
 
 DEFAULT_ROLLOUTS = 2500
 MAX_ROLLOUTS = 1_000_000

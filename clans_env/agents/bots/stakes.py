@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clans_env.engine.actions import NUM_ACTIONS, NUM_PLACEMENTS, OPPONENTS
-from clans_env.engine.compiler import compiled
-from clans_env.engine.intrinsics import clear
+from clans_env.engine.jit.compiler import compiled
+from clans_env.engine.jit.intrinsics import clear
 from clans_env.engine.rules import SET_TO_WIN
 from clans_env.engine.state import MAX_CLANS, MAX_TYPES, ROWS, VALUES, State
 

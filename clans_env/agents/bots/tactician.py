@@ -1,33 +1,26 @@
 """A fast bot that looks one move ahead."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from clans_env.agents.bots.guessing import best_guess
 from clans_env.agents.bots.placing import draw_placement, weigh_placements, weigh_values
 from clans_env.agents.bots.rebuild import rebuild
+from clans_env.agents.bots.simple import Bot
 from clans_env.agents.bots.stakes import NOTES, Notebook, Notes, rivals_stake, weigh_rows
-from clans_env.agents.policy import check_turns
 from clans_env.engine.actions import ALL_ROWS, GUESS_BIT, MASK, PLACE, PLACE_BIT, read_mask
-from clans_env.engine.compiler import ByteRows, Bytes, Floats, Ints, Kernel, compiled
-from clans_env.engine.intrinsics import as_record
+from clans_env.engine.jit.compiler import ByteRows, Bytes, Floats, Ints, Kernel, compiled
+from clans_env.engine.jit.intrinsics import as_record
 from clans_env.engine.observation import OBSERVATION
 from clans_env.engine.state import ROWS, STATE, State, States
 
 CAUTION = 0.7  # how much the others' stakes count when it adds an extra
 
 
-class TacticianPolicy:
+class TacticianPolicy(Bot):
     """Counts cards, weighs rows by the sets that they advance, and mixes its placements."""
 
-    def act(
-        self, observations: ArrayLike, action_masks: ArrayLike, rng: np.random.Generator
-    ) -> Ints:
-        seen, masks = check_turns(observations, action_masks)
-        actions = np.empty(len(masks), np.int64)
-        luck = rng.random(len(masks))
+    def _choose(self, seen: ByteRows, masks: ByteRows, luck: Floats, actions: Ints) -> None:
         _play.run(seen, masks, luck, np.zeros(1, STATE), np.zeros(1, NOTES), actions)
-        return actions
 
 
 @Kernel

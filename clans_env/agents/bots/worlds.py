@@ -12,7 +12,7 @@ from clans_env.agents.bots.rebuild import ME
 from clans_env.agents.bots.stakes import Notes
 from clans_env.engine.actions import NUM_PLACEMENTS, PLACEMENTS
 from clans_env.engine.chance import noise, redraw_secrets
-from clans_env.engine.compiler import Seed, compiled
+from clans_env.engine.jit.compiler import Seed, compiled
 from clans_env.engine.state import FACE_DOWN, MAX_CLANS, ROWS, VALUES, State
 
 LEANING = 0.5  # the chance that an opponent leans, before it shows a card

@@ -6,7 +6,7 @@ They are estimates, which treat the five values as independent. For known cards 
 import numpy as np
 
 from clans_env.agents.neural.slots import UNIT, Features, level, slot_at
-from clans_env.engine.compiler import FloatRows, compiled
+from clans_env.engine.jit.compiler import FloatRows, compiled
 from clans_env.engine.state import VALUES
 
 _SURVIVAL = 0.7  # the chance that another face-down card is still there at resolution

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from clans_env.agents.neural.contest import describe_contest, new_scratch
 from clans_env.agents.neural.slots import NUM_FEATURES, UNIT, Features, Slot, level, slot_at
-from clans_env.engine.compiler import ByteRows, FloatRows, Kernel, compiled
-from clans_env.engine.intrinsics import as_record, clear, copy
+from clans_env.engine.jit.compiler import ByteRows, FloatRows, Kernel, compiled
+from clans_env.engine.jit.intrinsics import as_record, clear, copy
 from clans_env.engine.observation import (
     IS_FACE_DOWN,
     IS_FACE_UP,

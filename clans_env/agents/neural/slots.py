@@ -6,8 +6,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from clans_env.engine.compiler import compiled
-from clans_env.engine.intrinsics import as_record
+from clans_env.engine.jit.compiler import compiled
+from clans_env.engine.jit.intrinsics import as_record
 from clans_env.engine.state import VALUES
 
 UNIT = 60  # features are int8, in sixtieths, which hold 1/2 to 1/5 exactly

@@ -1,13 +1,9 @@
 """The weights file: a NumPy .npz archive of float32 arrays and a JSON header, with no pickle."""
 
 import hashlib
-import io
 import json
-import math
-import zipfile
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,12 +12,12 @@ from numpy.typing import NDArray
 from clans_env.agents.neural.layers import MAX_DEPTH, MAX_WIDTH, layer_shapes
 from clans_env.engine.actions import NUM_ACTIONS
 from clans_env.engine.observation import OBSERVATION_SIZE
-from clans_env.errors import brief, whole_number
-from clans_env.files import PathLike, write_atomically
+from clans_env.support.archives import read_archive, write_archive
+from clans_env.support.checks import brief, whole_number
+from clans_env.support.files import PathLike
 
 FORMAT, VERSION, ENVIRONMENT = "clans-weights", 1, "clans_v0"
 MAX_BYTES = 256 * 2**20
-MAX_HEADER_BYTES = 2**16
 MAX_MLP_WIDTH = 2**14
 
 
@@ -60,65 +56,25 @@ class Weights:
 
     def save(self, path: PathLike) -> None:
         header = {"format": FORMAT, "version": VERSION, "environment": ENVIRONMENT}
-        text = json.dumps(header | {"network": self.network})
-        arrays: dict[str, Any] = {"header": np.frombuffer(text.encode(), np.uint8), **self.arrays}
-        with write_atomically(path) as file:
-            np.savez(file, **arrays)
+        write_archive(path, header | {"network": self.network}, self.arrays)
 
     @classmethod
     def load(cls, path: PathLike) -> "Weights":
-        with Path(path).open("rb") as file:
-            try:
-                arrays = _read_arrays(file)
-                return cls(_read_header(arrays.pop("header")), arrays)
-            except ValueError as error:
-                problem = str(error)
-            except Exception as error:  # zipfile and NumPy report damage in a dozen types
-                problem = f"it is cut off, damaged or not a weights file ({type(error).__name__})"
-        raise ValueError(
-            f"Cannot load weights from {str(path)!r}: {problem}. Weights files come from "
-            "clans_env.integrations.sb3.export_weights."
-        )
-
-
-def _read_arrays(file: io.BufferedReader) -> dict[str, Any]:
-    with zipfile.ZipFile(file) as archive:
-        if "policy.pth" in archive.namelist():
+        try:
+            header, arrays = read_archive(path, FORMAT, MAX_BYTES)
+            for key, known in (("version", VERSION), ("environment", ENVIRONMENT)):
+                if header.get(key) != known:
+                    raise ValueError(
+                        f"its {key} is {brief(header.get(key))}, and this release reads {known}. "
+                        "Upgrade clans-env if the file is newer"
+                    )
+            return cls(dict(header["network"]), arrays)
+        except (ValueError, KeyError, TypeError) as error:
+            problem = error if isinstance(error, ValueError) else "its header is damaged"
             raise ValueError(
-                "it is an SB3 zip, which runs code when it is loaded. If you trust it, open it "
-                "with clans_env.integrations.sb3.load_zip"
-            )
-        if "header.npy" not in archive.namelist():
-            raise ValueError("it has no header")
-        if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
-            raise ValueError(f"it unpacks to more than the limit of {MAX_BYTES // 2**20} MiB")
-        return {
-            name.removesuffix(".npy"): _read_array(archive.read(name))
-            for name in archive.namelist()
-        }
-
-
-def _read_array(data: bytes) -> Any:
-    # NumPy allocates whatever shape an array claims, so hold the claim against its bytes first.
-    stream = io.BytesIO(data)
-    np.lib.format.read_magic(stream)
-    shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
-    if dtype.hasobject or math.prod(shape) * dtype.itemsize != len(data) - stream.tell():
-        raise ValueError("it holds something other than whole arrays of numbers")
-    return np.load(io.BytesIO(data), allow_pickle=False)
-
-
-def _read_header(array: Any) -> dict[str, Any]:
-    header = json.loads(array.tobytes()) if array.nbytes <= MAX_HEADER_BYTES else None
-    if not isinstance(header, dict) or header.get("format") != FORMAT:
-        raise ValueError("its header is not that of a weights file")
-    for key, known in (("version", VERSION), ("environment", ENVIRONMENT)):
-        if header.get(key) != known:
-            raise ValueError(
-                f"its {key} is {brief(header.get(key))}, and this release reads {known}. "
-                "Upgrade clans-env if the file is newer"
-            )
-    return dict(header["network"])
+                f"Cannot load weights from {str(path)!r}: {problem}. Weights files come from "
+                "clans_env.integrations.sb3.export_weights."
+            ) from None
 
 
 def _layers(network: dict[str, Any]) -> dict[str, tuple[int, int]]:

@@ -10,15 +10,15 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from torch import nn
 
-from clans_env.agents.network import NetworkPolicy, sample
+from clans_env.agents.neural.policy import NetworkPolicy
 from clans_env.agents.neural.weights import Weights
-from clans_env.agents.policy import Policy, check_turns
-from clans_env.engine.compiler import Ints
+from clans_env.agents.policy import Policy, check_turns, sample_actions
+from clans_env.engine.jit.compiler import Ints
 from clans_env.envs.spaces import observation_space
-from clans_env.errors import brief
-from clans_env.files import PathLike
 from clans_env.integrations.sb3.policy import ClansPolicy
 from clans_env.integrations.sb3.vec_env import is_clans_space
+from clans_env.support.checks import brief
+from clans_env.support.files import PathLike
 
 _ACTIVATIONS: dict[type, str] = {nn.Tanh: "tanh", nn.ReLU: "relu"}
 
@@ -91,4 +91,5 @@ class _TorchPolicy:
     ) -> Ints:
         seen, masks = check_turns(observations, action_masks)
         masked: Any = self._policy.get_distribution(torch.from_numpy(seen), masks)
-        return sample(masked.distribution.probs.numpy() * masks, rng)
+        odds = masked.distribution.probs.numpy() * masks
+        return np.asarray(sample_actions(odds, rng.random((len(odds), 1))))

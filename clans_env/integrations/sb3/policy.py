@@ -9,8 +9,9 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from clans_env.integrations.sb3.network import SlotNetwork
+from clans_env.agents.policy import sample_actions
 from clans_env.integrations.sb3.vec_env import is_clans_space
+from clans_env.learn.network import SlotNetwork
 
 
 class ClansPolicy(MaskableActorCriticPolicy):
@@ -63,9 +64,7 @@ class ClansPolicy(MaskableActorCriticPolicy):
         if deterministic:
             actions = log_probs.argmax(dim=1)
         else:
-            totals = log_probs.softmax(dim=1).cumsum(dim=1)
-            last = totals[:, -1:]
-            actions = (totals < (1 - torch.rand_like(last)) * last).sum(dim=1)
+            actions = sample_actions(log_probs.softmax(dim=1), 1 - torch.rand_like(values[:, None]))
         return actions, values[:, None], log_probs.gather(1, actions[:, None])[:, 0]
 
     def evaluate_actions(

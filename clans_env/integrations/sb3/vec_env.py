@@ -8,14 +8,15 @@ from gymnasium.spaces import Box
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from clans_env.batch.seated import SeatedBatch
 from clans_env.deck import Deck
-from clans_env.engine.compiler import ByteRows, Flags, FloatRows
+from clans_env.engine.jit.compiler import ByteRows, Flags, FloatRows
 from clans_env.envs import spaces
-from clans_env.envs.illegal import IllegalActionMode
-from clans_env.envs.learner import LearnerTables
+from clans_env.envs.learner import Learners
 from clans_env.envs.opponents import OpponentsSpec
-from clans_env.errors import whole_number
-from clans_env.settings import DEFAULT_MAX_ROUNDS, Settings
+from clans_env.envs.options import IllegalActionMode
+from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS, RuleSet
+from clans_env.support.checks import whole_number
 
 
 def float_space() -> Box:
@@ -43,10 +44,10 @@ class ClansVecEnv(VecEnv):
         deck: Deck | None = None,
         backpack_reward: float = 0.0,
     ) -> None:
-        settings = Settings.of(num_players, deck, max_rounds)
-        self._tables = LearnerTables(settings, num_envs, opponents, illegal_action, backpack_reward)
+        batch = SeatedBatch(RuleSet.of(num_players, deck, max_rounds), num_envs)
+        self._learners = Learners(batch, opponents, illegal_action, backpack_reward)
         self.render_mode = None
-        super().__init__(self._tables.size, float_space(), spaces.action_space())
+        super().__init__(self._learners.size, float_space(), spaces.action_space())
         self._rng = np.random.default_rng()
         self._masks: ByteRows | None = None
         self._actions: Any = None
@@ -64,26 +65,25 @@ class ClansVecEnv(VecEnv):
 
     def set_opponents(self, opponents: OpponentsSpec) -> None:
         """Replace the opponents, in games in progress too."""
-        self._tables.set_opponents(opponents)
+        self._learners.set_opponents(opponents)
 
     def reset(self) -> FloatRows:
-        self._tables.reset(self._rng)
+        self._learners.reset(self._rng)
         return self._observe()
 
     def step_async(self, actions: Any) -> None:
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        rewards, terminated, truncated = self._tables.step(self._actions)
+        rewards, terminated, truncated = self._learners.step(self._actions)
         dones = terminated | truncated
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         games = np.flatnonzero(dones)
         if len(games):
-            finals = self._tables.observe(games)[0].astype(np.float32)
+            finals = self._learners.restart(games).astype(np.float32)
             for game, last in zip(games.tolist(), finals, strict=True):
                 infos[game]["terminal_observation"] = last
                 infos[game]["TimeLimit.truncated"] = bool(truncated[game])
-            self._tables.restart(games)
         return self._observe(), rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> Flags:
@@ -118,5 +118,5 @@ class ClansVecEnv(VecEnv):
         """The games hold nothing to release."""
 
     def _observe(self) -> FloatRows:
-        observations, self._masks = self._tables.observe()
+        observations, self._masks = self._learners.observe()
         return observations.astype(np.float32)

@@ -1,0 +1,83 @@
+"""Turning a name, a file or an import path into a policy."""
+
+import importlib
+import os
+import re
+import sys
+from collections.abc import Callable
+from functools import reduce
+from pathlib import Path
+from typing import TypeAlias, cast
+
+from clans_env.agents.bots.search import SearchPolicy
+from clans_env.agents.bots.simple import CounterPolicy, RandomPolicy
+from clans_env.agents.bots.tactician import TacticianPolicy
+from clans_env.agents.neural.policy import NetworkPolicy
+from clans_env.agents.policy import Policy
+from clans_env.support.checks import brief
+from clans_env.support.files import PathLike, is_file, user_path
+
+PolicySpec: TypeAlias = Policy | PathLike
+
+BUILT_IN: dict[str, Callable[[], Policy]] = {
+    "random": RandomPolicy,
+    "counter": CounterPolicy,
+    "tactician": TacticianPolicy,
+    "search": SearchPolicy,
+    "champion": lambda: NetworkPolicy.load(Path(__file__).parent / "neural/champion.npz"),
+}
+
+_SEARCH_BUDGET = re.compile(r"search:([-+.\d].{0,40})", re.IGNORECASE)  # no name starts so
+_IMPORT_PATH = re.compile(r"(\w+(?:\.\w+)*):(\w+(?:\.\w+)*)")
+
+
+def load_policy(spec: PolicySpec) -> Policy:
+    """Return the policy for a built-in name, a weights file or "package.module:name".
+
+    The last names a policy, or a class or function that makes one with no arguments. A policy
+    passed in is returned as it is. "search:200" is the search bot with a budget of 200 rollouts.
+    """
+    if isinstance(spec, Policy) and not isinstance(spec, type):
+        return spec
+    if isinstance(spec, str) and spec.lower() in BUILT_IN:
+        return BUILT_IN[spec.lower()]()
+    if isinstance(spec, str) and (match := _SEARCH_BUDGET.fullmatch(spec)):
+        return SearchPolicy(int(match[1]) if match[1].isdecimal() else cast(int, match[1]))
+    if isinstance(spec, str | os.PathLike):
+        if is_file(spec):
+            return NetworkPolicy.load(user_path(spec))
+        if isinstance(spec, str) and (match := _IMPORT_PATH.fullmatch(spec)):
+            return _import_policy(*match.groups())
+    raise ValueError(
+        f"{brief(spec)} is no built-in policy ({', '.join(BUILT_IN)}), existing weights file, "
+        '"module:name", or object with an act method. Pass one of those.'
+    )
+
+
+def is_built_in(spec: PolicySpec) -> bool:
+    """Say whether `load_policy` reads this as a built-in name, whatever files and modules exist."""
+    return isinstance(spec, str) and bool(
+        spec.lower() in BUILT_IN or _SEARCH_BUDGET.fullmatch(spec)
+    )
+
+
+def _import_policy(module: str, name: str) -> Policy:
+    # An installed command does not look in the current folder, where users keep their bots.
+    sys.path.append(folder := str(Path.cwd()))
+    try:
+        importlib.invalidate_caches()
+        found: object = reduce(getattr, name.split("."), importlib.import_module(module))
+        if callable(found) and (isinstance(found, type) or not isinstance(found, Policy)):
+            found = found()
+    except Exception as error:
+        raise ValueError(
+            f"Cannot load the policy {module}:{name}. {type(error).__name__}: {error}. Name a "
+            "policy, or a class or function that makes one with no arguments."
+        ) from error
+    finally:
+        del sys.path[len(sys.path) - 1 - sys.path[::-1].index(folder)]
+    if not isinstance(found, Policy):
+        raise ValueError(
+            f"{module}:{name} is not a policy. Give it act(observations, action_masks, rng)."
+        )
+    return found

@@ -1,0 +1,171 @@
+"""The ways to run the arena from Python. Each also takes the keywords of `RunOptions`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TypeAlias, Unpack
+
+from clans_env.agents.registry import PolicySpec
+from clans_env.arena.entrants import Entrant, enter, named_apart
+from clans_env.arena.match import Match
+from clans_env.arena.report import Report
+from clans_env.arena.runner import Run, RunOptions
+from clans_env.arena.statistics import Result
+from clans_env.arena.suites import suite_matches
+from clans_env.deck import Deck
+from clans_env.engine.state import MAX_PLAYERS, MIN_PLAYERS
+from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS, RuleSet, check_seed
+from clans_env.support.checks import as_integer, brief, listed, whole_number
+
+DEFAULT_GAMES = 3000
+MAX_GAMES = 100_000_000  # of one match
+MAX_POLICIES = 64
+
+Policies: TypeAlias = Sequence[PolicySpec] | Mapping[str, PolicySpec]  # a mapping names them
+_Named: TypeAlias = tuple[str | None, PolicySpec]
+
+
+def evaluate(
+    challenger: PolicySpec,
+    field: PolicySpec,
+    *,
+    num_players: int = 3,
+    games: int = DEFAULT_GAMES,
+    seed: int = 0,
+    deck: Deck | None = None,
+    max_rounds: int = DEFAULT_MAX_ROUNDS,
+    allow_pickle: bool = False,
+    **options: Unpack[RunOptions],
+) -> Result:
+    """Play `challenger` in one seat against `field` in all others.
+
+    Each deal is played once with the challenger in every seat, so `games` is rounded up to a
+    multiple of `num_players`. `allow_pickle` admits Stable-Baselines3 zips, which can run code.
+    """
+    settings = games, seed, deck, max_rounds, allow_pickle
+    matches = cross_matches([challenger], [field], [num_players], *settings)
+    return Run(matches).play(**options).results[0]
+
+
+def cross_table(
+    policies: Policies,
+    fields: Policies | None = None,
+    *,
+    num_players: int | Sequence[int] = 3,
+    games: int = DEFAULT_GAMES,
+    seed: int = 0,
+    deck: Deck | None = None,
+    max_rounds: int = DEFAULT_MAX_ROUNDS,
+    allow_pickle: bool = False,
+    **options: Unpack[RunOptions],
+) -> Report:
+    """Evaluate each policy against each of `fields` or, by default, against each other policy."""
+    matches = cross_matches(
+        policies, fields, num_players, games, seed, deck, max_rounds, allow_pickle
+    )
+    return Run(matches).play(**options)
+
+
+def mixed_table(
+    policies: Policies,
+    *,
+    games: int = DEFAULT_GAMES,
+    seed: int = 0,
+    deck: Deck | None = None,
+    max_rounds: int = DEFAULT_MAX_ROUNDS,
+    allow_pickle: bool = False,
+    **options: Unpack[RunOptions],
+) -> Report:
+    """Seat 2 to 5 policies at one table. The report has a result for each."""
+    match = mixed_match(policies, games, seed, deck, max_rounds, allow_pickle)
+    return Run([match]).play(**options)
+
+
+def run_suite(
+    policy: PolicySpec,
+    version: str = "v0",
+    *,
+    allow_pickle: bool = False,
+    **options: Unpack[RunOptions],
+) -> Report:
+    """Evaluate a policy on a suite's fixed deals, opponents and player counts."""
+    return Run(suite_matches(policy, version, allow_pickle), version).play(**options)
+
+
+def cross_matches(
+    policies: Policies,
+    fields: Policies | None,
+    num_players: int | Sequence[int],
+    games: int,
+    seed: int,
+    deck: Deck | None,
+    max_rounds: int,
+    allow_pickle: bool,
+) -> list[Match]:
+    """Pit each policy against each field or, with no `fields`, against each other policy."""
+    single = as_integer(num_players) is not None
+    counts = [num_players] if single else listed("num_players", num_players, MAX_POLICIES)
+    rulesets = dict.fromkeys(RuleSet.of(count, deck, max_rounds) for count in counts)
+    if not rulesets:
+        raise ValueError("num_players is empty. List at least one player count.")
+    seed = check_seed(seed)
+    blanks = [_blank(ruleset, games, seed) for ruleset in rulesets]
+    first = _named("policies", policies)
+    second = [] if fields is None else _named("fields", fields)
+    if not first or not (second if fields is not None else first[1:]):
+        raise ValueError("Name at least two policies, or one and a field to play against.")
+
+    # A policy that is both a challenger and a field is entered once, under one name.
+    known = set(map(_identity, first))
+    specs = first + list({_identity(e): e for e in second if _identity(e) not in known}.values())
+    entrants = _enter_all(specs, allow_pickle)
+    challengers, keys = entrants[: len(first)], [_identity(each) for each in specs]
+    others = {key: entrants[keys.index(key)] for key in map(_identity, second)}
+    pairs = [
+        (challenger, field)
+        for challenger in challengers
+        for field in others.values() or [each for each in challengers if each is not challenger]
+    ]
+    return [replace(blank, entrants=pair) for blank in blanks for pair in pairs]
+
+
+def mixed_match(
+    policies: Policies,
+    games: int,
+    seed: int,
+    deck: Deck | None,
+    max_rounds: int,
+    allow_pickle: bool,
+) -> Match:
+    """Give each policy one seat."""
+    specs = _named("policies", policies)
+    if not MIN_PLAYERS <= len(specs) <= MAX_PLAYERS:
+        raise ValueError(
+            f"A mixed table needs {MIN_PLAYERS} to {MAX_PLAYERS} policies, one for each seat, "
+            f"not {len(specs)}."
+        )
+    blank = _blank(RuleSet.of(len(specs), deck, max_rounds), games, check_seed(seed))
+    return replace(blank, entrants=tuple(_enter_all(specs, allow_pickle)), mixed=True)
+
+
+def _blank(ruleset: RuleSet, games: int, seed: int) -> Match:
+    """Check a match's numbers before any policy, which may be slow to load, is entered."""
+    games = whole_number("games", games, 1, MAX_GAMES)
+    return Match((), ruleset, seed, deals=-(-games // ruleset.num_players))
+
+
+def _named(what: str, policies: Policies) -> list[_Named]:
+    if not isinstance(policies, Mapping):
+        return [(None, spec) for spec in listed(what, policies, MAX_POLICIES)]
+    for name in listed(what, list(policies), MAX_POLICIES):
+        if not isinstance(name, str):
+            raise ValueError(f"The keys of {what} are names, so must be text, not {brief(name)}.")
+    return list(policies.items())
+
+
+def _identity(named: _Named) -> object:
+    name, spec = named
+    return name, spec if isinstance(spec, str) else id(spec)
+
+
+def _enter_all(specs: list[_Named], allow_pickle: bool) -> list[Entrant]:
+    return named_apart([enter(spec, name, allow_pickle=allow_pickle) for name, spec in specs])

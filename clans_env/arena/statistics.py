@@ -1,0 +1,202 @@
+"""What finished matches say: a policy's result, two policies compared, and the standings."""
+
+import dataclasses
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import NormalDist, fmean
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clans_env.arena import match as column
+from clans_env.arena.match import WHOLE_WIN, Match, Tally
+from clans_env.deck import Deck
+from clans_env.support.checks import brief
+
+_Z95 = NormalDist().inv_cdf(0.975)
+
+
+@dataclass(frozen=True)
+class Result:
+    """How one seat fared. A shared win is a fraction, a truncation 1 / players."""
+
+    players: int
+    challenger: str
+    field: str
+    games: int
+    deals: int
+    win_share: float
+    ci95: tuple[float, float]
+    equal_share: float
+    # Fractions of all games. These five add up to 1.
+    won_by_backpacks: float
+    won_by_collection: float
+    lost_by_backpacks: float
+    lost_by_collection: float
+    truncated: float
+    guess_accuracy: float | None  # None if it never guessed
+    mean_rounds: float
+    mean_moves: float
+    seed: int
+    max_rounds: int
+    deck: Deck = dataclasses.field(repr=False)
+    weights_sha256: str | None = dataclasses.field(repr=False)
+    _sixtieths: NDArray[np.uint16] = dataclasses.field(repr=False, compare=False)
+
+    @property
+    def deal_shares(self) -> NDArray[np.float64]:
+        """The challenger's mean share of each deal's games."""
+        return np.divide(self._sixtieths, WHOLE_WIN * self.players, dtype=np.float64)
+
+    def __str__(self) -> str:
+        return (
+            f"{self.challenger} against {self.field}, {self.players} players: "
+            f"{self.win_share:.3f} [{self.ci95[0]:.3f}, {self.ci95[1]:.3f}] in {self.games:,} "
+            f"games (an equal share is {self.equal_share:.3f})"
+        )
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The first policy's win share minus the second's, paired by deal."""
+
+    players: int
+    first: str
+    second: str
+    field: str
+    difference: float
+    ci95: tuple[float, float]
+    p_value: float
+    significant: bool  # the interval excludes 0
+
+    def __str__(self) -> str:
+        return (
+            f"{self.first} minus {self.second}, against {self.field}: {self.difference:+.3f} "
+            f"[{self.ci95[0]:+.3f}, {self.ci95[1]:+.3f}], "
+            f"{'significant' if self.significant else 'not significant'}"
+        )
+
+
+def compare(first: Result, second: Result) -> Comparison:
+    """Say whether two results on the same deals differ by more than luck."""
+    for result in (first, second):
+        if not isinstance(result, Result):
+            raise ValueError(f"compare takes two results of evaluate(), not {brief(result)}.")
+    for setting in ("players", "seed", "games", "deck", "max_rounds"):
+        if getattr(first, setting) != getattr(second, setting):
+            raise ValueError(
+                f"These results differ in {setting}, so their deals cannot be paired. "
+                "Evaluate both with the same settings."
+            )
+    differences = first.deal_shares - second.deal_shares
+    low, high = ci95(differences, -1.0, 1.0)
+    return Comparison(
+        players=first.players,
+        first=first.challenger,
+        second=second.challenger,
+        field=" / ".join(dict.fromkeys([first.field, second.field])),
+        difference=first.win_share - second.win_share,
+        ci95=(low, high),
+        p_value=p_value(differences),
+        significant=not low <= 0 <= high,
+    )
+
+
+def results_of(match: Match, tally: Tally) -> list[Result]:
+    """Return the challenger's result or, for a mixed table, everyone's."""
+    holders = len(match.entrants) if match.mixed else 1
+    return [_result(match, tally, holder) for holder in range(holders)]
+
+
+def _result(match: Match, tally: Tally, holder: int) -> Result:
+    players, games = match.players, tally.deals * match.players
+    own, everyone = tally.counts[holder].tolist(), tally.counts.sum(axis=0).tolist()
+    wins = WHOLE_WIN * games
+    backpacks, collection = column.WON_BY_BACKPACKS, column.WON_BY_COLLECTION
+    return Result(
+        players=players,
+        challenger=match.entrants[holder].name,
+        field=" + ".join(each.name for other, each in enumerate(match.entrants) if other != holder),
+        games=games,
+        deals=tally.deals,
+        win_share=int(tally.shares[holder].sum(dtype=np.int64)) / wins,
+        ci95=ci95(tally.shares[holder] / (WHOLE_WIN * players)),
+        equal_share=1 / players,
+        won_by_backpacks=own[backpacks] / wins,
+        won_by_collection=own[collection] / wins,
+        lost_by_backpacks=(everyone[backpacks] - own[backpacks]) / wins,
+        lost_by_collection=(everyone[collection] - own[collection]) / wins,
+        truncated=everyone[column.TRUNCATED] / wins,
+        guess_accuracy=own[column.HITS] / own[column.GUESSES] if own[column.GUESSES] else None,
+        mean_rounds=own[column.ROUNDS] / games,
+        mean_moves=everyone[column.MOVES] / games,
+        seed=match.seed,
+        max_rounds=match.ruleset.max_rounds,
+        deck=match.ruleset.deck,
+        weights_sha256=match.entrants[holder].weights_sha256,
+        _sixtieths=tally.shares[holder],
+    )
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A challenger's shares over all its fields, at one player count. Rank 1 is the best."""
+
+    players: int
+    policy: str
+    mean_share: float
+    worst_share: float
+    worst_field: str
+    rank_by_mean: int
+    rank_by_worst: int
+
+
+def rank(results: Sequence[Result]) -> list[Standing]:
+    """Return the standings of one player count's results, best mean first.
+
+    There are two ranks, because strength in Clans is not transitive.
+    """
+    rows: dict[str, list[Result]] = defaultdict(list)
+    for result in results:
+        rows[result.challenger].append(result)
+    means = {name: fmean(each.win_share for each in row) for name, row in rows.items()}
+    worst = {name: min(row, key=lambda each: each.win_share) for name, row in rows.items()}
+    standings = [
+        Standing(
+            players=low.players,
+            policy=name,
+            mean_share=means[name],
+            worst_share=low.win_share,
+            worst_field=low.field,
+            rank_by_mean=1 + sum(mean > means[name] for mean in means.values()),
+            rank_by_worst=1 + sum(each.win_share > low.win_share for each in worst.values()),
+        )
+        for name, low in worst.items()
+    ]
+    return sorted(standings, key=lambda each: (each.rank_by_mean, each.rank_by_worst))
+
+
+def ci95(by_deal: NDArray[np.float64], low: float = 0.0, high: float = 1.0) -> tuple[float, float]:
+    """Return a 95% interval for the mean of one value a deal, each from `low` to `high`.
+
+    The games of one deal share their luck, so they count as one.
+    """
+    centre, error = _estimate(by_deal, low, high)
+    return max(low, centre - _Z95 * error), min(high, centre + _Z95 * error)
+
+
+def p_value(differences: NDArray[np.float64]) -> float:
+    """Test, two-sided, that differences of shares have mean 0. It agrees with their `ci95`."""
+    centre, error = _estimate(differences, -1.0, 1.0)
+    return math.erfc(abs(centre) / error / math.sqrt(2))
+
+
+def _estimate(by_deal: NDArray[np.float64], low: float, high: float) -> tuple[float, float]:
+    """Return the mean and its standard error, with one imaginary deal at each extreme.
+
+    Without those two, a few deals that happen to agree would give an interval of no width.
+    """
+    padded = np.append(by_deal, (low, high))
+    return float(padded.mean()), float(padded.std(ddof=1)) / math.sqrt(len(padded))

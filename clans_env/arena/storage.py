@@ -1,0 +1,145 @@
+"""The parts of a results file that say which run it is and how far it got, and reading them."""
+
+import base64
+import dataclasses
+import json
+import warnings
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from clans_env.arena.match import NUM_COUNTS, WHOLE_WIN, Match, Tallies, Tally
+from clans_env.support.checks import brief, printable, whole_number
+from clans_env.support.files import PathLike, user_path
+from clans_env.support.parsing import check_version
+from clans_env.support.version import __version__
+
+FORMAT, VERSION = "clans-arena", 1
+RULES = "clans-v0"
+MAX_FILE_BYTES = 2**30
+
+_START_AGAIN = "Resume with what the run began with, or start a new run in another file."
+
+
+def provenance(tallies: Tallies, suite: str | None) -> dict[str, Any]:
+    match = next(iter(tallies))
+    entrants = {each.name: each for match in tallies for each in match.entrants}
+    deck = {key: list(value) for key, value in dataclasses.asdict(match.ruleset.deck).items()}
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "package_version": __version__,
+        "suite": suite,
+        "seed": match.seed,
+        "rules": {"name": RULES, "max_rounds": match.ruleset.max_rounds, "deck": deck},
+        "policies": [
+            {"name": name, "weights_sha256": e.weights_sha256, "source_sha256": e.source_sha256}
+            for name, e in entrants.items()
+        ],
+    }
+
+
+def pack(match: Match, tally: Tally) -> dict[str, Any]:
+    shares = tally.shares[:, : tally.deals]
+    data = tally.counts.astype("<i8").tobytes() + shares.astype("<u2").tobytes()
+    packed = base64.b64encode(zlib.compress(data)).decode()
+    return _outline(match) | {"deals_played": tally.deals, "tally": packed}
+
+
+def restore(tallies: Tallies, suite: str | None, path: PathLike) -> None:
+    """Add what `path` holds to blank tallies, or refuse it and change nothing."""
+    try:
+        saved = _read(user_path(path))
+        edited = _check_same_run(saved, tallies, suite)
+        kept = [_unpack(*each) for each in zip(saved["matches"], tallies, strict=True)]
+    except (KeyError, TypeError, zlib.error) as error:
+        cause = f"It lacks {error}" if isinstance(error, KeyError) else "It is damaged"
+        raise ValueError(printable(f"Cannot resume {path}. {cause}. Start a new run.")) from None
+    except ValueError as error:
+        raise ValueError(printable(f"Cannot resume {path}. {error}")) from None
+    for name in edited:
+        message = f"The code of {name!r} has changed, so its matches are played again."
+        warnings.warn(message, stacklevel=1)
+    for (match, tally), more in zip(tallies.items(), kept, strict=True):
+        if not any(entrant.name in edited for entrant in match.entrants):
+            tally.add(more)
+
+
+def holds_unfinished_run(path: PathLike) -> bool:
+    try:
+        return _read(user_path(path)).get("finished") is False
+    except ValueError:
+        return False
+
+
+def _outline(match: Match) -> dict[str, Any]:
+    return {
+        "players": match.players,
+        "policies": [entrant.name for entrant in match.entrants],
+        "deals": match.deals,
+        "mixed": match.mixed,
+    }
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise ValueError("There is no such file. Name the JSON file that the run wrote.")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise ValueError(f"It is larger than the limit of {MAX_FILE_BYTES:,} bytes.")
+    try:
+        saved = json.loads(path.read_bytes())  # this detects UTF-16 and byte-order marks
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"It is not JSON ({error}). Name the file that the run wrote.") from None
+    if not isinstance(saved, dict) or saved.get("format") != FORMAT:
+        raise ValueError("It holds no arena results. Name the JSON file that the run wrote.")
+    check_version(saved.get("version"), VERSION)
+    return saved
+
+
+def _check_same_run(saved: Any, tallies: Tallies, suite: str | None) -> list[str]:
+    """Return the policies whose code has been edited. Any other difference is refused."""
+    now = provenance(tallies, suite)
+    for key in ("suite", "seed"):  # a release changes no game, so the package's version may differ
+        _check_same(key, saved[key], now[key])
+    for key in ("name", "max_rounds", "deck"):
+        _check_same(f"rules.{key}", saved["rules"][key], now["rules"][key])
+    names = ([each["name"] for each in run["policies"]] for run in (saved, now))
+    _check_same("policies", *names)
+    _check_same("the number of matches", len(saved["matches"]), len(tallies))
+    for entry, match in zip(saved["matches"], tallies, strict=True):
+        for key, value in _outline(match).items():
+            _check_same(key, entry[key], value)
+    policies = list(zip(saved["policies"], now["policies"], strict=True))
+    for old, new in policies:
+        if old["weights_sha256"] != new["weights_sha256"]:
+            raise ValueError(f"The weights of {new['name']!r} have changed. {_START_AGAIN}")
+    return [new["name"] for old, new in policies if old["source_sha256"] != new["source_sha256"]]
+
+
+def _check_same(what: str, old: object, new: object) -> None:
+    if old != new:
+        raise ValueError(
+            f"It is from other settings: {what} was {brief(old)} and is now {brief(new)}. "
+            f"{_START_AGAIN}"
+        )
+
+
+def _unpack(entry: Any, match: Match) -> Tally:
+    holders = len(match.entrants)
+    deals = whole_number("deals_played", entry["deals_played"], 0, match.deals)
+    head, size = 8 * holders * NUM_COUNTS, 2 * holders * deals
+    inflater = zlib.decompressobj()
+    try:
+        data = inflater.decompress(base64.b64decode(entry["tally"]), head + size + 1)
+    except ValueError:
+        data = b""
+    whole_chunks = deals == match.deals or deals % match.chunk_size == 0
+    if inflater.eof and len(data) == head + size and whole_chunks:
+        tally = Tally(holders, deals, deals)
+        tally.counts.flat[:] = np.frombuffer(data[:head], "<i8")
+        tally.shares.flat[:] = np.frombuffer(data[head:], "<u2")
+        if (tally.shares.sum(axis=0) == WHOLE_WIN * match.players).all():
+            return tally
+    raise ValueError("A match's tally is damaged. Start a new run.")

@@ -1,0 +1,138 @@
+"""What a batch costs at each size and over a long run, in training, and at start-up."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import tracemalloc
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from time import perf_counter
+from typing import Any
+
+from clans_env.bench import ours
+from clans_env.bench.race import Figure, Plan, race
+from clans_env.support.checks import import_extra
+
+_LONG_RUN_GAMES = 1024
+_MOST_ROUNDS_OF_SIZES = 5
+_FIRST_GAME = """
+from clans_env import clans_v0
+env = clans_v0.env()
+env.reset(seed=0)
+for agent in env.agent_iter():
+    seen, _, terminated, truncated, _ = env.last()
+    env.step(None if terminated or truncated else seen["action_mask"].argmax())
+"""
+
+
+@dataclass(frozen=True)
+class Size:
+    games: int
+    speed: Figure  # moves a second
+    peak_bytes: int
+
+
+@dataclass(frozen=True)
+class LongRun:
+    steps: int
+    growth_bytes: int  # of the process's resident memory
+
+
+@dataclass(frozen=True)
+class StartUp:
+    """Seconds from starting Python to its exit, after one whole game."""
+
+    first: float
+    later: Figure
+
+
+def sizes(plan: Plan) -> Iterator[Size]:
+    """Measure batches of each power of ten."""
+    ours.batch(plan, 1)()  # the compiler's memory is not the batch's
+    plan = replace(plan, rounds=min(plan.rounds, _MOST_ROUNDS_OF_SIZES))
+    for power in range(len(str(plan.most_games))):
+        games = 10**power
+        tracemalloc.start()
+        try:
+            play = ours.batch(plan, games)
+            for _ in range(3):
+                play()
+            peak = tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+        yield Size(games, Figure.of(race([play], plan)[0]), peak)
+
+
+def long_run(plan: Plan) -> LongRun:
+    process = import_extra("psutil", "bench").Process()
+    play = ours.batch(plan, _LONG_RUN_GAMES)
+    for _ in range(100):
+        play()
+    steps, before = 0, process.memory_info().rss
+    while steps < plan.long_run:
+        steps += play()
+    return LongRun(steps, process.memory_info().rss - before)
+
+
+def start_up(plan: Plan) -> StartUp:
+    """Time new processes, the first of them with no compiled code to load."""
+    seconds = []
+    with tempfile.TemporaryDirectory() as cache:
+        for _ in range(1 + min(plan.rounds, 3)):
+            start = perf_counter()
+            environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+            if subprocess.run([sys.executable, "-c", _FIRST_GAME], env=environment).returncode:
+                raise OSError("A new process could not play a game. Its error is above.")
+            seconds.append(perf_counter() - start)
+    return StartUp(seconds[0], Figure.of(seconds[1:]))
+
+
+# Lighter on torch than SB3's defaults (minibatches of 64, 10 epochs), which would flatter us.
+PPO_GAMES, ROLLOUT, MINIBATCH, EPOCHS = 256, 64, 1024, 4
+
+
+@dataclass(frozen=True)
+class Training:
+    speed: Figure  # the learner's steps a second
+    share: Figure  # of wall time, inside the environment
+    torch_threads: int
+
+
+def train(plan: Plan) -> Training:
+    """Time MaskablePPO with its stock network, one rollout and update a round."""
+    sb3 = import_extra("clans_env.integrations.sb3", "train")
+    env = sb3.ClansVecEnv(PPO_GAMES, plan.players, "counter", deck=plan.deck)
+    spent = 0.0
+
+    def timed(method: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            nonlocal spent
+            start = perf_counter()
+            result = method(*args, **kwargs)
+            spent += perf_counter() - start
+            return result
+
+        return call
+
+    for name in ("reset", "step", "env_method", "has_attr"):
+        setattr(env, name, timed(getattr(env, name)))
+    model = import_extra("sb3_contrib", "train").MaskablePPO(
+        "MlpPolicy",
+        env,
+        n_steps=ROLLOUT,
+        batch_size=MINIBATCH,
+        n_epochs=EPOCHS,
+        seed=plan.seed,
+        device="cpu",
+    )
+    model.set_logger(import_extra("stable_baselines3.common.logger", "train").Logger(None, []))
+    speeds, shares = [], []
+    for _ in range(plan.rounds + 1):
+        spent, start = 0.0, perf_counter()
+        model.learn(PPO_GAMES * ROLLOUT, reset_num_timesteps=False)
+        elapsed = perf_counter() - start
+        speeds.append(PPO_GAMES * ROLLOUT / elapsed)
+        shares.append(spent / elapsed)
+    threads = import_extra("torch", "train").get_num_threads()
+    return Training(Figure.of(speeds[1:]), Figure.of(shares[1:]), threads)

@@ -1,0 +1,155 @@
+"""The benchmark's rows, and running them."""
+
+import os
+import platform
+import re
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from importlib import metadata
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from clans_env.batch.memory import NoRoomError
+from clans_env.bench import costs, ours, peers
+from clans_env.bench.costs import Training, train
+from clans_env.bench.race import Figure, Plan, Play, race
+from clans_env.support.version import __version__
+
+
+class Contender(NamedTuple):
+    name: str
+    start: Callable[[Plan], Play]
+    is_peer: bool = False
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """Speeds are moves a second. A rival that is not installed has none, and `skipped` says why."""
+
+    path: str
+    speed: Figure
+    against: str
+    against_peer: bool
+    against_speed: Figure | None
+    ratio: Figure | None
+    skipped: str | None
+
+
+_GAMES, _MANY_GAMES = 1024, 16384
+
+# Our path first, then its rivals.
+RACES = {
+    "aec": (
+        Contender("clans_v0.env()", ours.aec),
+        Contender("PettingZoo Leduc", peers.pettingzoo_leduc, is_peer=True),
+        Contender("OpenSpiel Leduc", peers.openspiel_leduc, is_peer=True),
+    ),
+    "batch": (
+        Contender(f"BatchEnv, {_GAMES:,} games", partial(ours.batch, games=_GAMES)),
+        Contender(
+            f"Pgx Leduc, {_GAMES:,} games", partial(peers.pgx_leduc, games=_GAMES), is_peer=True
+        ),
+        Contender("Only copying its output", partial(ours.copying, games=_GAMES)),
+    ),
+    "threads": (
+        Contender(
+            f"BatchEnv, {_MANY_GAMES:,} games, 2 threads",
+            partial(ours.batch, games=_MANY_GAMES, threads=2),
+        ),
+        Contender("The same, 1 thread", partial(ours.batch, games=_MANY_GAMES)),
+        Contender("Two halves, not kept in step", partial(ours.halves_apart, games=_MANY_GAMES)),
+    ),
+    "vector": (
+        Contender(
+            f"Gymnasium vector, {_GAMES:,} games",
+            partial(ours.vector, games=_GAMES, mode="vector_entry_point"),
+        ),
+        Contender("SyncVectorEnv of Clans-v0", partial(ours.vector, games=_GAMES, mode="sync")),
+    ),
+}
+
+
+def compare(row: str, plan: Plan) -> Iterator[Pairing]:
+    path, *rivals = RACES[row]
+    plays, missing = {path: path.start(plan)}, {}
+    for rival in rivals:
+        try:
+            plays[rival] = rival.start(plan)
+        except ImportError as error:
+            missing[rival] = str(error)
+    rates = dict(zip(plays, race(list(plays.values()), plan), strict=True))
+    for rival in rivals:
+        speed = ratio = None
+        if rival in rates:
+            speed = Figure.of(rates[rival])
+            ratio = Figure.of([a / b for a, b in zip(rates[path], rates[rival], strict=True)])
+        yield Pairing(
+            path=path.name,
+            speed=Figure.of(rates[path]),
+            against=rival.name,
+            against_peer=rival.is_peer,
+            against_speed=speed,
+            ratio=ratio,
+            skipped=missing.get(rival),
+        )
+
+
+FORMAT_VERSION = 1
+ROWS = (*RACES, "ppo", "scale", "memory", "startup")
+_PACKAGES = "numpy numba gymnasium pettingzoo rlcard open-spiel pgx jax sb3-contrib torch"
+
+
+@dataclass
+class Measurements:
+    plan: Plan
+    machine: str
+    versions: dict[str, str]
+    comparisons: list[Pairing] = field(default_factory=list)
+    ppo: Training | None = None
+    scale: list[costs.Size] = field(default_factory=list)
+    memory: costs.LongRun | None = None
+    startup: costs.StartUp | None = None
+    skipped: dict[str, str] = field(default_factory=dict)  # why, by row
+
+    def to_json(self) -> dict[str, Any]:
+        return {"format": "clans-bench", "version": FORMAT_VERSION, **asdict(self)}
+
+
+def measure(rows: Collection[str], plan: Plan, announce: Callable[[str], None]) -> Measurements:
+    results = Measurements(plan, _machine(), _versions())
+    for row in (row for row in ROWS if row in rows):
+        announce(row)
+        try:
+            if row in RACES:
+                results.comparisons += compare(row, plan)
+            elif row == "ppo":
+                results.ppo = train(plan)
+            elif row == "scale":
+                for size in costs.sizes(plan):  # one by one, in case the largest cannot fit
+                    results.scale.append(size)
+            elif row == "memory":
+                results.memory = costs.long_run(plan)
+            else:
+                results.startup = costs.start_up(plan)
+        except (ImportError, NoRoomError) as error:
+            results.skipped[row] = str(error)
+    return results
+
+
+def _machine() -> str:
+    processor = platform.processor() or platform.machine()
+    with suppress(OSError):
+        if named := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()):
+            processor = named[1]
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return f"{processor}, {cores} logical cores, {platform.system()}"
+
+
+def _versions() -> dict[str, str]:
+    versions = {"Python": platform.python_version(), "clans-env": __version__}
+    for package in _PACKAGES.split():
+        with suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
+    return versions

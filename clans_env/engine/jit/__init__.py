@@ -1,0 +1,1 @@
+"""How the engine's Python becomes machine code."""

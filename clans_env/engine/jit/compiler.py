@@ -1,0 +1,75 @@
+"""How functions become machine code: on first use, with one signature each, and cached safely."""
+
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Generic, ParamSpec, TypeAlias, TypeVar, cast, get_args
+
+import numba
+import numpy as np
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+from clans_env.engine.jit.cache import checked_files, fingerprint
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# A kernel's annotations are its signature. Every array is C-contiguous, aligned and writable.
+Bytes: TypeAlias = Annotated[NDArray[np.int8], numba.int8[::1]]
+ByteRows: TypeAlias = Annotated[NDArray[np.int8], numba.int8[:, ::1]]
+Flags: TypeAlias = Annotated[NDArray[np.bool_], numba.boolean[::1]]
+Ints: TypeAlias = Annotated[NDArray[np.int64], numba.int64[::1]]
+Floats: TypeAlias = Annotated[NDArray[np.float64], numba.float64[::1]]
+FloatRows: TypeAlias = Annotated[NDArray[np.float32], numba.float32[:, ::1]]
+Seeds: TypeAlias = Annotated[NDArray[np.uint64], numba.uint64[::1]]
+Seed: TypeAlias = Annotated[Any, numba.uint64]
+_SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
+
+# Compiled code never allocates, so it can do without counting references to arrays.
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+
+def compiled(function: Callable[P, R]) -> Callable[P, R]:
+    """Mark a function that kernels call. It is inlined into them."""
+    return cast(Callable[P, R], register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+class Kernel(Generic[P, R]):
+    """A compiled function that Python calls, as `name.run(...)`. It releases the GIL."""
+
+    def __init__(self, function: Callable[P, R]) -> None:
+        self._function = function
+        self._source = Path(inspect.getfile(function))
+        # Numba's cache sees only the kernel's own file, so the name carries the other sources.
+        # They are read now, because an upgrade may replace them before the first call.
+        self._version = fingerprint(self._source.parent)
+        function.__qualname__ = f"{function.__name__}_{self._version}"
+
+    @cached_property
+    def run(self) -> Callable[P, R]:
+        function = self._function
+        hints = [each.annotation for each in inspect.signature(function).parameters.values()]
+        signature = tuple(_SCALARS.get(hint) or get_args(hint)[1] for hint in hints)
+        options = {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS}
+        dispatcher = numba.njit(**options)(function)
+        with suppress(RuntimeError, OSError):  # no cache folder can be written
+            dispatcher = numba.njit(cache=True, **options)(function)
+            name = f"{self._source.stem}.{function.__name__}"
+            with checked_files(Path(dispatcher.stats.cache_path), name, self._version):
+                dispatcher.compile(signature)
+        if not dispatcher.signatures:
+            dispatcher = numba.njit(signature, **options)(function)
+        dispatcher.disable_compile()
+        return cast(Callable[P, R], dispatcher)
+
+    @cached_property
+    def run_unchecked(self) -> Callable[P, R]:
+        """`run`, without the look at each array's type that takes half of a short call's time.
+
+        A wrong array corrupts memory, so this is only for arrays that this package made.
+        """
+        dispatcher: Any = self.run
+        return cast(Callable[P, R], dispatcher.get_overload(dispatcher.signatures[0]))

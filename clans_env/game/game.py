@@ -1,0 +1,225 @@
+"""One game as a Python object, for bots, search and the adapters."""
+
+from collections.abc import Sequence
+from typing import Any, Self, SupportsIndex
+
+import numpy as np
+
+from clans_env.actions import action_id
+from clans_env.deck import Deck
+from clans_env.engine import game_kernels
+from clans_env.engine import state as engine
+from clans_env.engine.actions import NUM_ACTIONS, PLACEMENTS
+from clans_env.engine.game_kernels import FROM_SEED, REFUSED
+from clans_env.engine.jit.compiler import Bytes
+from clans_env.engine.observation import FULL_SIGHT, OWN_SIGHT, PUBLIC_SIGHT
+from clans_env.engine.rewards import REWARDS
+from clans_env.engine.state import MAX_CARDS, OVER
+from clans_env.errors import IllegalActionError
+from clans_env.events import FORFEIT, Event, replay_move
+from clans_env.game.refusals import refusal
+from clans_env.game.ruleset import (
+    DEFAULT_MAX_ROUNDS,
+    RuleSet,
+    check_seed,
+    copy_state,
+    draw_deals,
+)
+from clans_env.game.script import Script
+from clans_env.support.checks import brief, whole_number
+from clans_env.view import Ending, Phase, View, look, read_view, seats_in
+
+
+class Game:
+    """A game of Clans, dealt and waiting for its first move.
+
+    One `seed` is one deal, however it is played. `deck_order`, `first_player` and
+    `virtual_placements` script chance, and the seed supplies what they leave out.
+    """
+
+    def __init__(
+        self,
+        num_players: int = 3,
+        *,
+        seed: int | None = None,
+        deck: Deck | None = None,
+        max_rounds: int = DEFAULT_MAX_ROUNDS,
+        deck_order: Sequence[int] | None = None,
+        first_player: int | None = None,
+        virtual_placements: Sequence[Sequence[int]] | None = None,
+    ) -> None:
+        self._ruleset = RuleSet.of(num_players, deck, max_rounds)
+        self._script = Script.of(self._ruleset, deck_order, first_player, virtual_placements)
+        self._states = self._ruleset.new_state()
+        self._states["seed"] = check_seed(seed)
+        self._phase, self._seat = engine.PICK_FIRST, 0
+        # Every (phase, action or outcome) so far. Events are told from it only when asked for.
+        self._history: list[tuple[int, int]] = []
+        self._resampled = False
+        self._events: tuple[Event, ...] = ()
+        self._told, self._told_states = 0, copy_state(self._states)
+        self._settle()
+
+    @property
+    def num_players(self) -> int:
+        return self._ruleset.num_players
+
+    @property
+    def deck(self) -> Deck:
+        return self._ruleset.deck
+
+    @property
+    def max_rounds(self) -> int:
+        return self._ruleset.max_rounds
+
+    @property
+    def round(self) -> int:
+        """The round being played, or the last one, counted from 1."""
+        return int(self._states["round"][0])
+
+    @property
+    def phase(self) -> Phase:
+        return Phase(self._phase)
+
+    @property
+    def to_move(self) -> int | None:
+        """The seat to move, or None when the game is over."""
+        return None if self._phase == OVER else self._seat
+
+    @property
+    def is_over(self) -> bool:
+        return self._phase == OVER
+
+    @property
+    def ending(self) -> Ending | None:
+        return Ending(self._states["ending"][0]) if self.is_over else None
+
+    @property
+    def winners(self) -> tuple[int, ...]:
+        """The winning seats: none before the end, or after truncation."""
+        return seats_in(int(self._states["winners"][0]))
+
+    @property
+    def rewards(self) -> tuple[float, ...]:
+        """Each seat's reward, which is zero until the end."""
+        players = self.num_players
+        return tuple(REWARDS[players, self._states["winners"][0], :players].tolist())
+
+    def legal_actions(self) -> list[int]:
+        """Return the ids that the seat to move may play, in ascending order."""
+        ids: list[int] = look(self._states, self._seat)[1].nonzero()[0].tolist()
+        return ids
+
+    def step(self, action: SupportsIndex) -> None:
+        """Play for the seat to move. An illegal action raises and changes nothing."""
+        id_ = action if type(action) is int and 0 <= action < NUM_ACTIONS else action_id(action)
+        phase, seat = game_kernels.play.run_unchecked(self._states, id_)
+        if phase == REFUSED:
+            raise refusal(self._states, self.deck, id_)
+        self._history.append((self._phase, id_))
+        self._phase, self._seat = phase, seat
+        if phase > OVER:
+            self._settle()
+
+    def forfeit(self) -> None:
+        """End the game against the seat to move. The others share the win."""
+        if self.is_over:
+            raise IllegalActionError("The game is over, so nobody can forfeit it.")
+        game_kernels.forfeit.run(self._states)
+        self._history.append((self._phase, FORFEIT))
+        self._phase = OVER
+
+    def observe(self, seat: int) -> tuple[Bytes, Bytes]:
+        """Return a seat's observation and action mask, as new arrays."""
+        if type(seat) is not int or not 0 <= seat < self._ruleset.num_players:
+            seat = self._check_seat(seat)
+        return look(self._states, seat)
+
+    def view(self, seat: int | None = None, *, all_seeing: bool = False) -> View:
+        """Return what `seat` sees or, with no seat, what is public. `all_seeing` hides no card."""
+        if seat is not None:
+            seat = self._check_seat(seat)
+        sight = FULL_SIGHT if all_seeing else PUBLIC_SIGHT if seat is None else OWN_SIGHT
+        return read_view(self._states, self.deck, seat, sight)
+
+    def state(self) -> Bytes:
+        """Return seat 0's observation with all cards shown, then the deck: each type plus 1."""
+        states = copy_state(self._states)
+        drawn = self.deck.size - int(states["cards_left"][0])
+        order = list(self._script.deck_order[drawn:]) if self._script else []
+        for treasure in order:
+            states["undrawn"][0, treasure] -= 1
+            states["cards_left"] -= 1
+        order += [game_kernels.draw_top.run(states) for _ in range(states["cards_left"][0])]
+        deck = np.zeros(MAX_CARDS, np.int8)
+        deck[: len(order)] = np.add(order, 1)
+        return np.concatenate([look(self._states, 0, FULL_SIGHT)[0], deck])
+
+    @property
+    def events(self) -> tuple[Event, ...]:
+        """All that has happened in public, oldest first."""
+        if self._told < len(self._history):
+            states, types = copy_state(self._told_states), len(self.deck.names)
+            untold = self._history[self._told :]
+            news = [event for _, move in untold for event in replay_move(states, move, types)]
+            self._events += tuple(news)
+            self._told, self._told_states = len(self._history), states
+        return self._events
+
+    @property
+    def actions(self) -> tuple[int, ...]:
+        """Every action so far, secret placements included."""
+        moves = self._moves(engine.EXTRA, engine.PLACEMENT, engine.GUESSING)
+        return tuple(move for move in moves if move != FORFEIT)
+
+    @property
+    def chance(self) -> dict[str, Any]:
+        """Every chance outcome so far, secret ones included, as the arguments that script them."""
+        return {
+            "deck_order": self._moves(engine.DEAL, engine.DRAW_EXTRA),
+            "first_player": self._moves(engine.PICK_FIRST)[0],
+            "virtual_placements": PLACEMENTS[self._moves(engine.PLACE_VIRTUAL)].tolist(),
+        }
+
+    def clone(self) -> Self:
+        """Return an independent copy, with the same secrets and the same chance to come."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        twin._states = copy_state(self._states)
+        twin._history = self._history.copy()
+        return twin
+
+    __copy__ = clone
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        self.__dict__.update(fields)
+        self._states = copy_state(self._states)  # an unpickled array may be read-only
+
+    def resample(self, seat: int, rng: np.random.Generator) -> Self:
+        """Return a copy in which all that `seat` cannot know is drawn afresh, future chance too."""
+        seat = self._check_seat(seat)
+        if not isinstance(rng, np.random.Generator):
+            raise ValueError(f"rng must come from numpy.random.default_rng, not {brief(rng)}.")
+        events = self.events
+        twin = self.clone()
+        game_kernels.redraw_secrets.run(twin._states, seat, draw_deals(rng, 1)[0])
+        # The script and the history hold the true secrets, so they stay behind.
+        twin._script, twin._history, twin._resampled = None, [], True
+        twin._events, twin._told, twin._told_states = events, 0, copy_state(twin._states)
+        return twin
+
+    def _settle(self) -> None:
+        proceed = game_kernels.proceed.run_unchecked
+        while self._phase > OVER:
+            phase, script = self._phase, self._script
+            wanted = script.outcome(self._ruleset, self._states) if script else FROM_SEED
+            self._phase, self._seat, outcome = proceed(self._states, wanted)
+            self._history.append((phase, outcome))
+
+    def _moves(self, *phases: int) -> list[int]:
+        if self._resampled:
+            raise ValueError("A resampled game has no secret history. Ask the original game.")
+        return [move for phase, move in self._history if phase in phases]
+
+    def _check_seat(self, seat: object) -> int:
+        return whole_number("seat", seat, 0, self.num_players - 1)

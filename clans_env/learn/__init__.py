@@ -1,0 +1,19 @@
+"""The parts of a trainer, in plain torch: the network, its features, credit and checkpoints."""
+
+from clans_env.support.checks import import_extra
+
+import_extra("torch", "train")
+
+from clans_env.agents.policy import sample_actions
+from clans_env.learn.advantages import advantages_by_seat
+from clans_env.learn.checkpoints import Checkpoint, TrainingRun
+from clans_env.learn.network import SlotNetwork, slot_features
+
+__all__ = [
+    "Checkpoint",
+    "SlotNetwork",
+    "TrainingRun",
+    "advantages_by_seat",
+    "sample_actions",
+    "slot_features",
+]

@@ -1,0 +1,157 @@
+"""Keeping a run, so that a killed one can go on: a checkpoint, or a whole folder with its log."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn import Module
+from torch.optim import Optimizer
+from tqdm import tqdm
+
+from clans_env.deck import Deck
+from clans_env.support.archives import read_archive, write_archive
+from clans_env.support.checks import import_extra
+from clans_env.support.files import PathLike, user_path, write_json
+from clans_env.support.plots import new_figure, write_figure
+
+FORMAT, VERSION = "clans-checkpoint", 1
+MAX_BYTES = 2**34
+# A run may be resumed on other hardware. Any other setting would make it a different run.
+_MAY_CHANGE = {"out", "device", "threads", "bfloat16"}
+
+
+class Checkpoint:
+    """One file, with no pickle in it. If it exists, `step`, `notes` and `restore` continue it.
+
+    `settings` are whatever makes this run what it is. A file with other ones is refused.
+    """
+
+    def __init__(self, path: PathLike, settings: Mapping[str, object]) -> None:
+        self.path = user_path(path)
+        self._settings = json.loads(json.dumps(dict(settings), default=str))
+        self.step = 0
+        self.notes: dict[str, Any] = {}  # whatever else the trainer keeps, as JSON
+        self.curves: dict[str, list[list[float]]] = {}
+        self._arrays: dict[str, Any] = {}
+        if self.path.exists():
+            self._read()
+
+    def save(self, networks: Mapping[str, Module], optimizers: Sequence[Optimizer]) -> None:
+        tables = {name: network.state_dict() for name, network in networks.items()}
+        for number, optimizer in enumerate(optimizers):
+            moments = optimizer.state_dict()["state"]
+            tables |= {f"optimizer{number}/{index}": state for index, state in moments.items()}
+        arrays = {
+            f"{table}/{key}": tensor.cpu().numpy()
+            for table, tensors in tables.items()
+            for key, tensor in tensors.items()
+        }
+        header = {
+            "format": FORMAT,
+            "version": VERSION,
+            "settings": self._settings,
+            "step": self.step,
+            "notes": self.notes,
+            "curves": self.curves,
+        }
+        write_archive(self.path, header, arrays)
+
+    def restore(self, networks: Mapping[str, Module], optimizers: Sequence[Optimizer]) -> None:
+        """Load what `save` wrote, if this run continues a checkpoint."""
+        if not self._arrays:
+            return
+        tables: dict[str, dict[str, torch.Tensor]] = {}
+        for name, array in self._arrays.items():
+            table, _, key = name.rpartition("/")
+            tables.setdefault(table, {})[key] = torch.from_numpy(array)
+        for name, network in networks.items():
+            network.load_state_dict(tables[name])
+        for number, optimizer in enumerate(optimizers):
+            indexes = optimizer.state_dict()["param_groups"][0]["params"]
+            moments = {index: tables[f"optimizer{number}/{index}"] for index in indexes}
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
+        tqdm.write(f"Resuming {self.path.parent} from step {self.step:,}.")
+
+    def _read(self) -> None:
+        remedy = "Choose another --out to start afresh."
+        try:
+            header, self._arrays = read_archive(self.path, FORMAT, MAX_BYTES)
+        except ValueError as error:
+            raise ValueError(f"Cannot resume {self.path}: {error}. {remedy}") from None
+        if header.get("version") != VERSION:
+            raise ValueError(f"{self.path} is of another version. Upgrade clans-env. {remedy}")
+        for name, value in self._settings.items():
+            if header["settings"].get(name, value) != value:  # an older run lacks newer settings
+                raise ValueError(
+                    f"{self.path} holds a run with {name} = {header['settings'].get(name)}, not "
+                    f"{value}. Pass the same settings to resume it. {remedy}"
+                )
+        self.step, self.notes, self.curves = header["step"], header["notes"], header["curves"]
+
+
+class TrainingRun(Checkpoint):
+    """A folder with a checkpoint, a TensorBoard log and a learning curve.
+
+    `settings` is a dataclass with at least `out`, `steps` and `checkpoints`.
+    """
+
+    def __init__(self, settings: Any, deck: Deck | None, **inputs: object) -> None:
+        self.folder: Path = user_path(settings.out)
+        described = asdict(settings) | {"deck": deck and asdict(deck)} | inputs
+        kept = {name: value for name, value in described.items() if name not in _MAY_CHANGE}
+        super().__init__(self.folder / "checkpoint.npz", kept)
+        self._steps, self._checkpoints = settings.steps, settings.checkpoints
+        self.checkpoint_due = False
+        tensorboard = import_extra("torch.utils.tensorboard", "train")
+        self.log = tensorboard.SummaryWriter(self.folder, purge_step=self.step + 1)
+        self.progress = tqdm(total=settings.steps, initial=self.step, unit="step", unit_scale=True)
+
+    def advance(self, steps: int, figures: Mapping[str, float]) -> None:
+        """Count an update's steps, log its figures, and see whether a checkpoint is due."""
+        passed = self.step * self._checkpoints // self._steps
+        self.progress.update(min(steps, self._steps - self.step))
+        self.step += steps
+        self.checkpoint_due = self.step * self._checkpoints // self._steps > passed
+        for name, value in figures.items():
+            self.log.add_scalar(name, value, self.step)
+
+    def record(self, field: str, players: int, win_share: float) -> None:
+        """Add a point to the curve against a field."""
+        label = f"{field}, {players} players"
+        self.curves.setdefault(label, []).append([self.step, win_share * players])
+        self.log.add_scalar(f"win share/{label}", win_share, self.step)
+
+    def save(self, networks: Mapping[str, Module], optimizers: Sequence[Optimizer]) -> None:
+        super().save(networks, optimizers)
+        self.log.flush()
+        if self.curves:
+            self._plot()
+
+    def write_json(self, name: str, document: object) -> None:
+        write_json(self.folder / name, document)
+
+    def close(self) -> None:
+        self.progress.close()
+        self.log.close()
+
+    def _plot(self) -> None:
+        by_field: dict[str, dict[str, list[list[float]]]] = {}
+        for label, points in self.curves.items():
+            field, _, players = label.rpartition(", ")
+            by_field.setdefault(field, {})[players] = points
+        figure = new_figure("train", figsize=(1 + 3.2 * len(by_field), 3.2), dpi=110)
+        panels = figure.subplots(1, len(by_field), sharey=True, squeeze=False)[0]
+        for panel, (field, curves) in zip(panels, by_field.items(), strict=True):
+            panel.axhline(1, color="grey", linewidth=0.8)
+            for players, points in curves.items():
+                steps, ratios = np.array(points).T
+                panel.plot(steps / 1e6, ratios, marker=".", label=players)
+            panel.set_title(f"against {field}", parse_math=False)
+            panel.set_xlabel("million steps")
+        panels[0].set_ylabel("win share ÷ equal share")
+        panels[-1].legend(frameon=False)
+        write_figure(figure, self.folder / "curve.png")

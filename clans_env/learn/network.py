@@ -1,0 +1,125 @@
+"""The slot network in torch."""
+
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+from torch import Tensor, nn
+
+from clans_env.agents.neural import features as slots
+from clans_env.agents.neural import layers
+from clans_env.agents.neural.policy import NetworkPolicy
+from clans_env.agents.neural.slots import UNIT
+from clans_env.agents.neural.weights import Weights
+from clans_env.agents.policy import sample_actions
+from clans_env.agents.registry import PolicySpec, load_policy
+from clans_env.engine.jit.compiler import Ints
+from clans_env.support.checks import brief, whole_number
+from clans_env.view import check_observations
+
+_FORBIDDEN = -1e4  # its exponential is exactly 0, and unlike -inf it gives no NaN in an entropy
+_SIZE_STEP = 64  # torch spends milliseconds preparing bfloat16 code for each new batch size
+
+
+def slot_features(observations: ArrayLike) -> Tensor:
+    """Return the network's input by [slot, turn, feature], for turns of one player count.
+
+    A slot is one clan's place at one row: `4 * offset + row`.
+    """
+    return torch.from_numpy(slots.slot_features(check_observations(observations))) / UNIT
+
+
+class SlotNetwork(nn.Module):
+    """An actor-critic for any player count and deck. It is a policy too.
+
+    `bfloat16` runs the layers in that type, which is much faster where the hardware has it. The
+    weights themselves stay float32.
+    """
+
+    def __init__(
+        self, width: int = 64, depth: int = 2, *, bfloat16: bool = False, seed: int | None = None
+    ) -> None:
+        super().__init__()
+        self.width = whole_number("width", width, 1, layers.MAX_WIDTH)
+        self.depth = whole_number("depth", depth, 1, layers.MAX_DEPTH)
+        self.dtype = torch.bfloat16 if bfloat16 else torch.float32
+        rng = np.random.default_rng(seed)
+        self.weights, self.biases = nn.ParameterDict(), nn.ParameterDict()
+        for layer, (outputs, inputs) in layers.layer_shapes(self.width, self.depth).items():
+            # Small last layers start the policy near uniform, and the value near 0.
+            scale = (0.01 if layer in layers.HEADS else 1.0) / inputs**0.5
+            self.weights[layer] = torch.tensor(rng.normal(0, scale, (outputs, inputs))).float()
+            self.biases[layer] = torch.zeros(outputs)
+
+    @classmethod
+    def from_policy(cls, policy: PolicySpec, *, bfloat16: bool = False) -> Self:
+        """Return a trainable copy of a weights file, or of a built-in policy that has weights."""
+        loaded = load_policy(policy)
+        if not isinstance(loaded, NetworkPolicy) or loaded._weights.network["kind"] != "slots":
+            raise ValueError(
+                f"{brief(policy)} is not a slot network, so it has no weights to copy."
+            )
+        weights = loaded._weights
+        network = cls(weights.network["width"], weights.network["depth"], bfloat16=bfloat16)
+        for name, parameter in network._named().items():
+            parameter.data.copy_(torch.from_numpy(weights.arrays[name]))
+        return network
+
+    def to_policy(self) -> NetworkPolicy:
+        """Return a frozen copy that runs, and can be saved, without torch."""
+        arrays = {name: each.detach().cpu().numpy().copy() for name, each in self._named().items()}
+        description = {"kind": "slots", "width": self.width, "depth": self.depth}
+        return NetworkPolicy(Weights(description, arrays))
+
+    def forward(self, observations: Any, action_masks: Any = None) -> tuple[Tensor, Tensor]:
+        """Return log-probabilities by turn and action, and values by turn."""
+        if isinstance(observations, Tensor):
+            observations = observations.cpu().numpy()
+        device = self.weights["embed"].device
+        seen = check_observations(observations)
+        turns = len(seen)
+        if self.dtype == torch.bfloat16 and turns:
+            seen = np.pad(seen, ((0, -turns % _SIZE_STEP), (0, 0)), mode="edge")
+        features = torch.from_numpy(slots.slot_features(seen))
+        features = features.to(device, self.dtype)
+        scores, values = layers.forward(_TorchBackend(self, features), self.depth, features / UNIT)
+        scores, values = scores[:, :turns], values[:turns]
+        matrix = torch.from_numpy(layers.scores_to_logits(len(scores))).to(device)
+        logits = scores.transpose(0, 1).flatten(1).float() @ matrix
+        if action_masks is not None:
+            allowed = torch.as_tensor(action_masks, device=device).reshape(logits.shape)
+            logits = logits + (1 - allowed.float()) * _FORBIDDEN
+        return logits.log_softmax(dim=1), values.float()
+
+    @torch.no_grad()
+    def act(
+        self, observations: ArrayLike, action_masks: ArrayLike, rng: np.random.Generator
+    ) -> Ints:
+        odds = self(observations, action_masks)[0].softmax(dim=1).cpu().numpy()
+        return np.asarray(sample_actions(odds, rng.random((len(odds), 1))))
+
+    def _named(self) -> dict[str, Tensor]:
+        named = {f"{layer}.weight": weight for layer, weight in self.weights.items()}
+        return named | {f"{layer}.bias": bias for layer, bias in self.biases.items()}
+
+
+class _TorchBackend:
+    def __init__(self, network: SlotNetwork, like: Tensor) -> None:
+        self._network, self._like = network, like
+
+    def linear(self, layer: str, inputs: Tensor) -> Tensor:
+        weight, bias = self._network.weights[layer], self._network.biases[layer]
+        return nn.functional.linear(inputs, weight.to(inputs.dtype), bias.to(inputs.dtype))
+
+    def relu(self, inputs: Tensor) -> Tensor:
+        return inputs.relu()
+
+    def split(self, inputs: Tensor, first: int) -> Any:
+        return torch.split(inputs, [first, len(inputs) - first])
+
+    def join(self, first: Tensor, rest: Tensor) -> Tensor:
+        return torch.cat([first, rest])
+
+    def constant(self, matrix: NDArray[np.float32]) -> Tensor:
+        return torch.from_numpy(matrix).to(self._like)

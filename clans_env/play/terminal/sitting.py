@@ -1,0 +1,105 @@
+"""One person's game against policies. All that is printed comes from their seat's view."""
+
+import difflib
+import re
+import sys
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from clans_env.actions import Action, Place
+from clans_env.agents.policy import Policy
+from clans_env.agents.turns import Player
+from clans_env.batch.seated import SeatedGame
+from clans_env.events import ExplorersPlaced, ExtraDrawn, RoundStarted, TreasureDealt
+from clans_env.game import Game
+from clans_env.play import lessons
+from clans_env.play.advice import Adviser, likeliest, percent
+from clans_env.play.terminal.console import say, say_event
+from clans_env.play.typed_moves import NotAMoveError, fold, in_words, parse_move, typed
+from clans_env.render.text import table_text
+from clans_env.support.checks import brief
+
+_ALIASES = {"?": "help", "q": "quit", "exit": "quit", "rule": "rules", "hints": "hint"}
+# The next table shows these.
+_UNTOLD = (RoundStarted, TreasureDealt, ExtraDrawn, ExplorersPlaced)
+
+
+class Sitting:
+    def __init__(
+        self, game: Game, seat: int, opponents: Mapping[int, Policy], adviser: Adviser, seed: int
+    ) -> None:
+        self._game, self._seat = game, seat
+        rng, self._adviser = np.random.default_rng(seed), adviser
+        self._opponents = {seat: Player(policy, rng) for seat, policy in opponents.items()}
+        self._commands: dict[str, Callable[[], None]] = {
+            "help": lambda: print(lessons.HELP),
+            "rules": lambda: print(lessons.rules(game)),
+            "hint": self._hint,
+            "table": self._show_table,
+            "quit": self._quit,
+        }
+
+    def play(self) -> None:
+        """Play to the end. Raises EOFError if the person leaves first."""
+        game = self._game
+        while (seat := game.to_move) is not None:
+            told, round_ = len(game.events), game.round
+            if seat == self._seat:
+                game.step(self._ask())
+            else:
+                game.step(self._opponents[seat].choose_one(SeatedGame.of(game))[0])
+            news, view = game.events[told:], game.view(self._seat)
+            for event in news:
+                if not isinstance(event, _UNTOLD):
+                    say_event(event, news, view)
+            if game.round != round_ and sys.stdin.isatty():  # or the resolution scrolls away
+                while self._obey(input(f"Press Enter for round {game.round}. ")):
+                    pass
+
+    def _ask(self) -> Action:
+        task, prompt = lessons.question(self._game)
+        self._show_table()
+        say(task)
+        while True:
+            line = input(f"{prompt}> ")
+            if not sys.stdin.isatty():
+                print()  # a terminal would have echoed the Enter
+            if self._obey(line):
+                continue
+            try:
+                move = parse_move(line, self._game)
+            except NotAMoveError:
+                close = difflib.get_close_matches(fold(line).strip()[:20], self._commands, 1)
+                say(f"{brief(line)} is not a move or a command.")
+                say(f"Did you mean {close[0]}?" if close else f"{task} Or type help.")
+            except ValueError as error:
+                say(str(error))
+            else:
+                if not isinstance(move, Place):  # the next table sets itself apart
+                    print()
+                return move
+
+    def _obey(self, line: str) -> bool:
+        """Carry out a command, if `line` is one."""
+        word = re.sub(r"[\s,.!]", "", fold(line))
+        command = self._commands.get(_ALIASES.get(word, word))
+        if command:
+            command()
+        return command is not None
+
+    def _show_table(self) -> None:
+        print(f"\n{table_text(self._game.view(self._seat))}")
+
+    def _hint(self) -> None:
+        game = self._game
+        if game.to_move != self._seat:  # the adviser would look at the mover's cards
+            say("Hints are for your own turn.")
+            return
+        odds = self._adviser.odds(game)
+        say(f"The adviser's likeliest moves ({self._adviser.method}), and what to type:")
+        for action in likeliest(odds):
+            print(f"  {percent(odds[action])}  {typed(action, game):9} {in_words(action, game)}")
+
+    def _quit(self) -> None:
+        raise EOFError

@@ -1,0 +1,301 @@
+"""The layout of the table: a column for each clan, across the four rows of treasures."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pygame
+from numpy.typing import NDArray
+from pygame import Rect, Surface
+
+from clans_env.engine.rules import BACKPACKS_TO_WIN
+from clans_env.engine.state import ROWS
+from clans_env.events import (
+    CardGuessed,
+    CardRevealed,
+    ExtraAdded,
+    GameEnded,
+    RoundStarted,
+    RowResolved,
+)
+from clans_env.render.narration import clan_name, clan_possessive, narrate, row_reason
+from clans_env.render.picture import pieces
+from clans_env.render.picture.paint import (
+    BONE,
+    DIM,
+    FAINT,
+    FLOOR,
+    GOLD,
+    INK,
+    LEATHER,
+    LIT_SLAB,
+    MUTED,
+    SEATS,
+    SLAB,
+    VIRTUAL,
+    Colour,
+    label,
+    mix,
+    panel,
+    stamp,
+)
+from clans_env.render.picture.pieces import CARD_CORNER, CARD_HEIGHT, CARD_WIDTH, Fate, tag
+from clans_env.render.picture.piles import draw_pile
+from clans_env.render.picture.treasures import drawings_for, treasure
+from clans_env.render.scene import Scene
+from clans_env.view import Phase, Status
+
+WIDTH, HEIGHT = 960, 656
+LEFT, RIGHT, CLANS_LEFT = 16, 944, 374
+HEADS_TOP, ROWS_TOP, COLLECTIONS_TOP, FOOTER_TOP = 56, 136, 504, 598
+ROW_PITCH, GAP = 92, 6
+
+STEPS = ("Treasures", "Placement", "Guessing", "Resolution")
+TASKS = {Phase.EXTRA: " to add the extra to a row", Phase.PLACEMENT: " to place four explorers"}
+
+
+def draw_scene(scene: Scene, players: Sequence[str] | None = None) -> NDArray[np.uint8]:
+    """Return a scene as a (height, width, 3) array. `players` names each seat."""
+    pixels = pygame.image.tobytes(_Table(scene, players).draw(), "RGB")
+    return np.frombuffer(pixels, np.uint8).reshape(HEIGHT, WIDTH, 3).copy()
+
+
+class _Table:
+    def __init__(self, scene: Scene, players: Sequence[str] | None) -> None:
+        self.scene, self.view, self.players = scene, scene.view, players
+        self.clans = range(len(self.view.cards))
+        self.surface = Surface((WIDTH, HEIGHT), pygame.SRCALPHA)
+
+    def draw(self) -> Surface:
+        self.surface.fill(FLOOR)
+        self.header()
+        self.supply()
+        for row in range(ROWS):
+            self.row(row)
+        for clan in self.clans:
+            self.head(clan)
+            self.collection(clan)
+        self.legend()
+        self.footer()
+        return self.surface
+
+    def header(self) -> None:
+        view, y = self.view, 29
+        title = self.put(label("CLANS", 24, BONE), midleft=(LEFT + 2, y))
+        x = self.put(
+            label(f"Round {view.round}", 17, MUTED), midleft=(title.right + 14, y + 2)
+        ).right
+        x = self.put(pieces.flame(16), midleft=(x + 14, y + 1)).right
+        self.put(label("first player", 13, MUTED), midleft=(x + 3, y + 3))
+        step = {Phase.EXTRA: 0, Phase.PLACEMENT: 1, Phase.GUESSING: 2}.get(view.phase)
+        if self.scene.resolved and not view.ending:
+            step = 3
+        for number, (name, area) in enumerate(zip(STEPS, _columns(4, y - 12, 26), strict=True)):
+            lit = number == step
+            self.put(
+                label(name, 14, BONE if lit else DIM),
+                center=(area.centerx, y - 4),
+            )
+            self.put(panel(BONE if lit else SLAB, area.width, 3, 1), midbottom=area.midbottom)
+
+    def supply(self) -> None:
+        """The deck, and the extra treasure that is waiting for a row."""
+        view, y = self.view, (HEADS_TOP + ROWS_TOP - GAP) // 2
+        for lift in range(min(view.cards_left, 3) or 1):
+            at = LEFT + 24 + 3 * lift, y + 3 - 3 * lift
+            self.put(panel(FLOOR, 46, 60, 7), center=at)
+            self.put(
+                panel(
+                    mix(SLAB, LEATHER, 0.2 + 0.15 * lift), 44, 58, 6, 1.5 * (not view.cards_left)
+                ),
+                center=at,
+            )
+        if view.cards_left:
+            self.put(pieces.paw(24, mix(LEATHER, BONE, 0.4)), center=at)
+        self.put(label(str(view.cards_left), 22, BONE), bottomleft=(LEFT + 66, y + 4))
+        self.put(label("in the deck", 13, MUTED), topleft=(LEFT + 66, y + 4))
+        if view.extra is not None:
+            box = Rect(
+                LEFT + 172, HEADS_TOP, CLANS_LEFT - GAP - LEFT - 172, ROWS_TOP - GAP - HEADS_TOP
+            )
+            self.slab(box, LIT_SLAB)
+            self.put(treasure(drawings_for(view.deck)[view.extra], 50), center=(box.left + 38, y))
+            self.put(label("Extra", 13, MUTED), bottomleft=(box.left + 72, y - 2))
+            name = label(view.deck.names[view.extra], 17, BONE, box.width - 80)
+            self.put(name, topleft=(box.left + 72, y - 2))
+
+    def head(self, clan: int) -> None:
+        view, colour = self.view, self.colour(clan)
+        box = _columns(len(self.clans), HEADS_TOP, ROWS_TOP - GAP - HEADS_TOP)[clan]
+        self.clan_slab(clan, box)
+        if clan == view.to_move:
+            self.put(panel(colour, *box.size, 10, 2.5), topleft=box.topleft)
+        is_seat = clan < view.num_players
+        title = label(f"Clan {clan}" if is_seat else "Virtual", 17, colour)
+        left, y = box.centerx - (title.get_width() + 24) // 2, box.top + 20
+        if not (self.players or view.seat is not None):
+            y += 5
+        self.put(pieces.totem(colour, 18, colour), midleft=(left, y))
+        self.put(title, midleft=(left + 24, y))
+        self.put(label(self.note(clan), 13, MUTED, box.width - 12), center=(box.centerx, y + 18))
+        if clan in view.winners:
+            self.put(tag("WINNER", 12, INK, GOLD), center=(box.centerx, box.top))
+        if clan == view.first_player:
+            self.put(pieces.flame(20), center=(box.left + 7, box.top + 3))
+        if is_seat:
+            goal = int(BACKPACKS_TO_WIN[view.num_players])
+            pitch = min((box.width - 10) // goal, 19)
+            for count in range(goal):
+                won = count < view.backpacks[clan]
+                token = pieces.backpack(pitch, LEATHER if won else mix(SLAB, FAINT, 0.7))
+                x = box.centerx + (2 * count - goal) * pitch // 2
+                self.put(token, midleft=(x, box.bottom - 17))
+
+    def note(self, clan: int) -> str:
+        if clan == self.view.num_players:
+            return "never moves or wins"
+        name = self.players[clan] if self.players else ""
+        if clan == self.view.seat:
+            return f"{name} (you)" if name else "you"
+        return name
+
+    def row(self, row: int) -> None:
+        scene, view = self.scene, self.view
+        box = Rect(LEFT, ROWS_TOP + row * ROW_PITCH, RIGHT - LEFT, ROW_PITCH - GAP)
+        self.slab(box, SLAB)
+        just_grew = isinstance(scene.move, ExtraAdded) and scene.move.row == row
+        self.put(label("ROW", 10, DIM), center=(LEFT + 24, box.centery - 14))
+        self.put(
+            label(str(row), 22, BONE if just_grew else MUTED), center=(LEFT + 24, box.centery + 6)
+        )
+        area = Rect(LEFT + 50, box.top + 4, CLANS_LEFT - LEFT - 50, box.height - 8)
+        result = scene.resolved[row] if scene.resolved else None
+        told = scene.resolved or scene.recap
+        if told:
+            area.height -= 34
+            self.verdict(told[row], area)
+        pile = result.treasures if result else view.rows[row]
+        draw_pile(self.surface, pile, view.deck, area, 42 if told else 54)
+        for clan, column in enumerate(_columns(len(self.clans), box.top, box.height)):
+            self.card(clan, row, column.center)
+            if scene.recap:
+                self.last_card(clan, scene.recap[row], column.center)
+
+    def verdict(self, result: RowResolved, above: Rect) -> None:
+        view, winner = self.view, result.winner
+        name, colour = (
+            ("nobody", BONE) if winner is None else (clan_name(winner, view), self.colour(winner))
+        )
+        text = f"Last round, {name} won" if self.scene.recap else f"Won by {name}"
+        line = self.put(label(text, 14, colour), topleft=(above.left, above.bottom + 1))
+        if self.scene.recap and winner is not None:
+            room = Rect(line.right + 5, line.top - 1, above.right - line.right - 5, 17)
+            draw_pile(self.surface, result.treasures, view.deck, room, 16)
+        reason = label(row_reason(result), 12, MUTED, above.width + 20)
+        self.put(reason, topleft=(above.left, above.bottom + 18))
+
+    def card(self, clan: int, row: int, centre: tuple[int, int]) -> None:
+        card, move, (x, y) = self.view.cards[clan][row], self.scene.move, centre
+        result = self.scene.resolved[row] if self.scene.resolved else None
+        fate = None if result is None else _fate(clan, result)
+        guessed = isinstance(move, CardGuessed) and (move.clan, move.row) == (clan, row)
+        revealed = isinstance(move, CardRevealed) and (move.seat, move.row) == (clan, row)
+        if fate == "wins" or (fate is None and (guessed or revealed)):
+            size = CARD_WIDTH + 10, CARD_HEIGHT + 10
+            self.put(panel(GOLD if fate else BONE, *size, CARD_CORNER + 5, 2.5), center=centre)
+        self.put(pieces.explorer(card, self.colour(clan), fate), center=centre)
+        if guessed and isinstance(move, CardGuessed):
+            bubble = tag(f"{move.named}?", 18, INK, self.colour(move.seat))
+            self.put(bubble, center=(x + 36, y - 24))
+            if move.hit:
+                self.put(pieces.backpack(24, LEATHER), center=(x + 44, y + 4))
+
+    def last_card(self, clan: int, result: RowResolved, beside: tuple[int, int]) -> None:
+        """A small copy of the card that lay here when the last round was resolved."""
+        card, at = result.cards[clan], (beside[0] + 42, beside[1] + 22)
+        if card.status == Status.TAKEN_BACK:
+            self.put(panel(FAINT, 20, 26, 4, 1), center=at)
+            self.put(label(str(card.value), 14, DIM), center=at)
+        else:
+            self.put(
+                panel(GOLD if result.winner == clan else mix(BONE, SLAB, 0.55), 20, 26, 4),
+                center=at,
+            )
+            self.put(label(str(card.value), 14, INK), center=at)
+
+    def collection(self, clan: int) -> None:
+        view = self.view
+        box = _columns(len(self.clans), COLLECTIONS_TOP, FOOTER_TOP - GAP - COLLECTIONS_TOP)[clan]
+        self.clan_slab(clan, box)
+        is_seat = clan < view.num_players
+        pile = view.collections[clan] if is_seat else view.discards
+        if not is_seat or not any(pile):
+            word = label("collection" if is_seat else "discards", 12, DIM)
+            self.put(word, center=(box.centerx, box.top + 12) if any(pile) else box.center)
+        area = box.inflate(-12, -14)
+        if not is_seat:
+            area = Rect(area.left, area.top + 14, area.width, area.height - 14)
+        draw_pile(self.surface, pile, view.deck, area, 34, centred=True)
+
+    def legend(self) -> None:
+        """Each type's name and paws."""
+        deck = self.view.deck
+        across = 2 if max(map(len, deck.names)) > 7 and len(deck.names) <= 8 else 3
+        down = -(-len(deck.names) // across)
+        width, height = (CLANS_LEFT - LEFT) // across, min(88 // down, 36)
+        top = (COLLECTIONS_TOP + FOOTER_TOP - GAP - down * height) // 2
+        for kind, drawing in enumerate(drawings_for(deck)):
+            x, y = LEFT + 2 + kind % across * width, top + kind // across * height + height // 2
+            icon = self.put(treasure(drawing, min(height - 3, 26)), midleft=(x, y))
+            paws = label(str(deck.paws[kind]), 12, MUTED)
+            room = width - icon.width - paws.get_width() - 30
+            name = label(deck.names[kind], 14 if down < 3 else 12, mix(MUTED, BONE, 0.5), room)
+            x = self.put(name, midleft=(icon.right + 5, y)).right
+            x = self.put(paws, midleft=(x + 6, y + 1)).right
+            self.put(pieces.paw(11, MUTED), midleft=(x + 2, y))
+
+    def footer(self) -> None:
+        """What has just happened, and what comes next."""
+        scene, view = self.scene, self.view
+        if view.ending:
+            news, colour = narrate(GameEnded(view.ending, view.winners), view), GOLD
+        elif view.to_move is None:
+            news, colour = (
+                "In each row, the highest card that is not tied takes the treasures.",
+                GOLD,
+            )
+        else:
+            task = TASKS.get(view.phase, "")
+            news = f"{clan_possessive(view.to_move, view).capitalize()} turn{task}"
+            colour = self.colour(view.to_move)
+        last = narrate(scene.move or RoundStarted(view.round, view.first_player), view)
+        self.put(label(last, 17, BONE, RIGHT - LEFT), center=(WIDTH // 2, FOOTER_TOP + 14))
+        self.put(label(news, 15, colour, RIGHT - LEFT), center=(WIDTH // 2, FOOTER_TOP + 38))
+
+    def clan_slab(self, clan: int, box: Rect) -> None:
+        self.slab(box, mix(FLOOR, self.colour(clan), 0.15))
+        if clan in self.view.winners:
+            self.put(panel(GOLD, *box.size, 10, 2.5), topleft=box.topleft)
+
+    def slab(self, box: Rect, colour: Colour) -> None:
+        self.put(panel(colour, *box.size, 10), topleft=box.topleft)
+
+    def colour(self, clan: int) -> Colour:
+        return SEATS[clan] if clan < self.view.num_players else VIRTUAL
+
+    def put(self, sprite: Surface, **anchor: tuple[int, int]) -> Rect:
+        return stamp(self.surface, sprite, **anchor)
+
+
+def _columns(count: int, top: int, height: int) -> list[Rect]:
+    pitch = (RIGHT + GAP - CLANS_LEFT) // count
+    return [
+        Rect(RIGHT + GAP - left * pitch, top, pitch - GAP, height) for left in range(count, 0, -1)
+    ]
+
+
+def _fate(clan: int, result: RowResolved) -> Fate:
+    if clan == result.winner:
+        return "wins"
+    best = 0 if result.winner is None else result.cards[result.winner].value or 0
+    # A card that stood above the winner can only have dropped out in a tie.
+    return "tie" if (result.cards[clan].value or 0) > best else "beaten"

@@ -1,0 +1,98 @@
+"""Reading text files as people save them, with errors that name the line."""
+
+import codecs
+import difflib
+import io
+import re
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from clans_env.support.checks import brief, printable
+from clans_env.support.files import PathLike, user_path
+
+MAX_NESTING = 10
+TOO_DEEP = f"It nests more than {MAX_NESTING} levels deep."
+
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+class FieldError(ValueError):
+    """A mistake in one named field."""
+
+    def __init__(self, field: str, message: str) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+def at_line(path: PathLike, number: int, cause: object) -> str:
+    return printable(f"{path}, line {number}: {cause}")
+
+
+def numbered_lines(path: PathLike, max_length: int) -> Iterator[tuple[int, str]]:
+    """Yield a file's lines, whatever their ending. Pass each to `check_decoded` before use."""
+    with user_path(path).open("rb") as file:
+        utf16 = file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        encoding, errors = ("utf-16", "replace") if utf16 else ("utf-8", "surrogateescape")
+        with io.TextIOWrapper(file, encoding, errors) as text:
+            for number, line in enumerate(iter(lambda: text.readline(max_length + 1), ""), 1):
+                if len(line.removesuffix("\n")) > max_length:
+                    cause = f"It is longer than the limit of {max_length:,} characters."
+                    raise ValueError(at_line(path, number, f"{cause} Is this the right file?"))
+                # Joining files leaves byte-order marks in the middle too.
+                yield number, line.removeprefix("\ufeff")
+
+
+def check_decoded(line: str) -> None:
+    if _UNDECODED.search(line):
+        raise ValueError("It is not UTF-8 text. Save the file as UTF-8.")
+
+
+def check_nesting(value: object) -> None:
+    level = [value]
+    for _ in range(MAX_NESTING):
+        level = [
+            item
+            for each in level
+            if isinstance(each, dict | list)
+            for item in (each.values() if isinstance(each, dict) else each)
+            if isinstance(item, dict | list)
+        ]
+    if level:
+        raise ValueError(TOO_DEEP)
+
+
+def read_fields(
+    what: str, table: object, required: Collection[str], optional: Collection[str] = ()
+) -> dict[str, Any]:
+    """Return a table's fields under their lower-case names. It must have those and no others."""
+    known = [*required, *optional]
+    if not isinstance(table, dict):
+        raise ValueError(f"{what} must have the fields {', '.join(known)}, not be {brief(table)}.")
+    fields = {}
+    for key, value in table.items():
+        name = key.strip().lower()
+        if name not in known:
+            close = difflib.get_close_matches(name[:40], known, 1)
+            remedy = f"Did you mean {close[0]!r}?" if close else f"It has {', '.join(known)}."
+            raise FieldError(key, f"{what} has no field {brief(key)}. {remedy}")
+        if name in fields:
+            raise FieldError(key, f"{what} has {name!r} twice. Remove one.")
+        fields[name] = value
+    for name in required:
+        if name not in fields:
+            raise ValueError(f"{what} lacks {name!r}. Add it.")
+    return fields
+
+
+def check_version(version: object, newest: int) -> None:
+    if type(version) is not int or version < 1:
+        raise FieldError(
+            "version",
+            f"The version must be the number {newest}, with no quotes, not {brief(version)}.",
+        )
+    if version > newest:
+        raise FieldError(
+            "version",
+            f"Its format is version {brief(version)}, and this clans-env reads up to {newest}. "
+            "Upgrade clans-env.",
+        )

@@ -1,0 +1,135 @@
+import ctypes
+import sys
+import tracemalloc
+from types import SimpleNamespace
+
+import gymnasium
+import pytest
+
+from clans_env import BatchEnv
+from clans_env.batch import lockstep, memory, seated
+
+on_posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX limits")
+
+
+@pytest.fixture
+def traced():
+    warm = BatchEnv(1)
+    warm.reset()
+    warm.step(warm.sample_actions())
+    tracemalloc.start()
+    yield tracemalloc.get_traced_memory
+    tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("copy", "allowed"),
+    [(False, lockstep._BYTES_PER_GAME), (True, lockstep._BYTES_WITH_COPIES)],
+)
+def test_a_batch_needs_no_more_than_it_asks_room_for(traced, copy, allowed):
+    batch = BatchEnv(20_000, 5, seed=0, copy=copy)
+    step = batch.reset()
+    for _ in range(3):
+        step = batch.step(batch.sample_actions())
+    assert step.observation.nbytes < traced()[1] < allowed * batch.num_envs
+    assert copy or traced()[1] < 1000 * batch.num_envs
+
+
+def test_a_vector_environment_needs_no_more_than_it_asks_room_for(traced):
+    def peak(size):
+        tracemalloc.reset_peak()
+        before = traced()[0]
+        envs = gymnasium.make_vec("Clans-v0", size, num_players=5, opponents=Lowest())
+        result = envs.reset(seed=0)
+        for _ in range(3):
+            result = envs.step(result[-1]["action_mask"].argmax(axis=1))
+        return traced()[1] - before
+
+    peak(1)
+    assert peak(5000) < seated._BYTES_PER_GAME * 5000
+
+
+class Lowest:
+    def act(self, observations, masks, rng):
+        return masks.argmax(axis=1)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_stepping_keeps_nothing(traced, threads):
+    batch = BatchEnv(16, seed=0, threads=threads, copy=False)
+    batch.reset()
+    held = []
+    for _ in range(2):
+        for _ in range(500):
+            batch.step(batch.sample_actions())
+        held.append(traced()[0])
+    assert held[1] - held[0] < 500 * 8  # less than a pointer a step
+
+
+@pytest.mark.parametrize("make", [BatchEnv, lambda size: gymnasium.make_vec("Clans-v0", size)])
+def test_a_size_that_no_machine_holds_is_refused(make):
+    with pytest.raises(ValueError, match=r"1,000,000,000,000 games need .* Lower num_envs"):
+        make(10**12)
+
+
+@on_posix
+@pytest.mark.parametrize(
+    ("files", "bound"),
+    [
+        ({"proc/meminfo": "MemTotal: 99999999 kB\nMemAvailable:  2000 kB\n"}, "this machine"),
+        ({"proc/self/cgroup": "0::/\n", "cg/memory.max": "2000000\n"}, "cgroup"),
+        (
+            {
+                "proc/self/cgroup": "0::/job/step\n",
+                "proc/self/status": "RssAnon:\t 1000000 kB\n",
+                "cg/job/step/memory.max": "max\n",
+                "cg/job/memory.max": "1026000000\n",
+            },
+            "cgroup",
+        ),
+        (
+            {
+                "proc/self/cgroup": "5:cpu:/a\n4:blkio,memory:/b\n",
+                "cg/memory/b/memory.limit_in_bytes": "2000000\n",
+            },
+            "cgroup",
+        ),
+    ],
+)
+def test_the_tightest_limit_is_named(tmp_path, monkeypatch, files, bound):
+    monkeypatch.setattr(memory, "_PROC", tmp_path / "proc")
+    monkeypatch.setattr(memory, "_CGROUPS", tmp_path / "cg")
+    assert BatchEnv(4000).num_envs == 4000  # with no such files, as on macOS
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert BatchEnv(1000).num_envs == 1000
+    with pytest.raises(ValueError, match=bound):
+        BatchEnv(4000)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_an_address_space_limit_is_respected():
+    import resource
+
+    used = memory._sizes(memory._PROC / "self/status")["VmSize"]
+    before = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (used + 2 * 10**8, before[1]))
+    try:
+        with pytest.raises(ValueError, match="ulimit -v"):
+            BatchEnv(200_000)
+    finally:
+        resource.setrlimit(resource.RLIMIT_AS, before)
+
+
+def test_windows_is_asked_what_may_be_committed(monkeypatch):
+    def answer(status):
+        status[4] = 2_000_000
+        return status[0] == ctypes.sizeof(status)
+
+    windows = SimpleNamespace(kernel32=SimpleNamespace(GlobalMemoryStatusEx=answer))
+    monkeypatch.setattr(ctypes, "windll", windows, raising=False)
+    monkeypatch.setattr(memory, "sys", SimpleNamespace(platform="win32"))
+    assert BatchEnv(1000).num_envs == 1000
+    with pytest.raises(ValueError, match="this machine"):
+        BatchEnv(4000)

@@ -1,1 +1,0 @@
-"""Tests that need only the core install, pytest and Hypothesis."""

@@ -1,0 +1,70 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+from clans_env import BatchEnv, BatchStep
+from clans_env.learn import (
+    Checkpoint,
+    SlotNetwork,
+    advantages_by_seat,
+    sample_actions,
+    slot_features,
+)
+
+
+def test_it_needs_only_torch():
+    others = ["sb3_contrib", "stable_baselines3", "tensorboard", "matplotlib"]
+    code = f"import sys; sys.modules.update(dict.fromkeys({others})); import clans_env.learn"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_features_have_a_slot_for_each_clan_and_row(players):
+    features = slot_features(BatchEnv(7, players, seed=0).reset().observation.astype(np.float32))
+    assert features.shape == (4 * max(players, 3), 7, 80)
+    assert features.max() == 1
+
+
+@pytest.mark.parametrize("array", [np.array, torch.tensor])
+def test_no_luck_draws_an_action_of_no_chance(array):
+    odds = array([[0, 0.25, 0, 0.75, 0]] * 4 + [[0.0] * 5])
+    luck = array([[0], [0.24], [0.25], [1], [0.5]])
+    assert sample_actions(odds, luck).tolist() == [1, 1, 3, 3, 0]
+
+
+def test_a_checkpoint_keeps_any_network_and_its_optimizer(tmp_path):
+    def start(seed):
+        network = SlotNetwork(4, 1, seed=seed)
+        return network, torch.optim.Adam(network.parameters())
+
+    def update(network, optimizer):
+        network.zero_grad()
+        sum(each.square().sum() for each in network.parameters()).backward()
+        optimizer.step()
+        return network.to_policy().digest
+
+    (first, adam), (second, fresh) = start(0), start(1)
+    update(first, adam)
+    saved = Checkpoint(tmp_path / "mine.npz", {"rate": 3})
+    saved.step = 10
+    saved.save({"net": first}, [adam])
+    resumed = Checkpoint(tmp_path / "mine.npz", {"rate": 3})
+    resumed.restore({"net": second}, [fresh])
+    assert (resumed.step, update(second, fresh)) == (10, update(first, adam))
+    with pytest.raises(ValueError, match="rate = 3, not 4"):
+        Checkpoint(tmp_path / "mine.npz", {"rate": 4})
+
+
+def test_each_seat_is_credited_along_its_own_moves():
+    # Seats 0, 1, 0 move and seat 1 wins. Then seat 1 opens a game that is not finished.
+    player = np.array([[0], [1], [0], [1], [0]])
+    rewards = np.zeros((5, 1, 2), np.float32)
+    rewards[3, 0] = -1, 1
+    over = rewards.any(axis=2)
+    values = np.array([[0.1], [0.2], [0.5], [0.9]], np.float32)
+    steps = BatchStep(None, None, player, rewards, over, np.zeros_like(over))
+    advantages, judged = advantages_by_seat(steps, values, gae_lambda=0.5)
+    assert advantages[:, 0] == pytest.approx([0.4 + 0.5 * -1.5, 0.8, -1.5, 0])
+    assert judged[:, 0].tolist() == [True, True, True, False]
