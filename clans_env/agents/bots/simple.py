@@ -25,6 +25,7 @@ from clans_env.engine.jit.intrinsics import as_record, count_bits, matcher
 from clans_env.engine.observation import (
     IS_ONE,
     OBSERVATION,
+    OBSERVATION_SIZE,
     OWN_SIGHT,
     Observation,
     observe,
