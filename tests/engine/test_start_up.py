@@ -21,6 +21,7 @@ def probe():
     kernel(states)
     return f"{states['winners'][0]} {'loaded' if kernel.stats.cache_hits else 'compiled'}"
 """
+GENERIC = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
 
 
 class Install:
@@ -79,6 +80,23 @@ def test_damaged_cache_files_are_replaced(install):
     assert install.run() == "6 loaded"
 
 
+def test_processors_that_share_a_cache_share_no_file(install):
+    install.run()
+    ours = {path: path.read_bytes() for path in install.cached()}
+    install.environment |= GENERIC
+    assert install.run() == "6 compiled"
+    assert len(install.cached()) == 2 * len(ours)
+    assert all(path.read_bytes() == content for path, content in ours.items())
+    assert install.run() == "6 loaded"
+
+
+def test_switching_numba_off_affects_only_the_users_own_functions(install):
+    install.environment["NUMBA_DISABLE_JIT"] = "1"
+    own = "import numba; print(probe(), numba.njit(probe) is probe)"
+    assert install.run(own) == "6 compiled True"
+    assert install.run(own) == "6 loaded True"
+
+
 def test_no_folder_need_be_writable(install):
     # A file in a folder's place stops even the superuser.
     shutil.rmtree(install.engine / "__pycache__", ignore_errors=True)
@@ -115,5 +133,5 @@ digest = hashlib.sha256(b"".join(array.tobytes() for step in steps for array in 
 """
     here = {}
     exec(batch, here)
-    install.environment |= {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    install.environment |= GENERIC
     assert install.run(batch + "print(digest)") == here["digest"]

@@ -1,4 +1,4 @@
-"""Keeping Numba's cache on disk trustworthy: never stale, and never loaded when damaged."""
+"""Keeping Numba's cache on disk trustworthy: never stale, damaged or another processor's."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 import numba
+from numba.core.registry import cpu_target
 
 _ENGINE = next(folder for folder in Path(__file__).parents if folder.name == "engine")
 _DIGITS = 12
@@ -22,6 +23,15 @@ def fingerprint(folder: Path) -> str:
     return _digest(sources, str(numba.config.BOUNDSCHECK))[:_DIGITS]
 
 
+def processor() -> str:
+    """Hash the processor that Numba compiles for.
+
+    Hosts that share a folder must not share file names: when two start cold, Numba can pair the
+    index of one with the code of the other.
+    """
+    return _digest([], repr(cpu_target.target_context.codegen().magic_tuple()))[:_DIGITS]
+
+
 @contextmanager
 def checked_files(folder: Path, kernel: str, version: str) -> Iterator[None]:
     """Around loading or saving a kernel: drop files that fail their checksum, then renew it.
@@ -29,7 +39,7 @@ def checked_files(folder: Path, kernel: str, version: str) -> Iterator[None]:
     Numba would run damaged machine code. Processes may race here, which at worst costs one of
     them a compilation.
     """
-    name = f"{kernel}_{version}"
+    name = f"{kernel}_{version}-{processor()}"
     checksum = folder / f"{name}-all.sha256"
 
     def digest() -> bytes:
@@ -40,9 +50,10 @@ def checked_files(folder: Path, kernel: str, version: str) -> Iterator[None]:
         intact = before == digest()
     except FileNotFoundError:
         before, intact = b"", False
-    if not intact:  # other versions' files go too
+    if not intact:  # other versions' files go too, but other processors keep this version's
         for path in folder.glob(f"{kernel}_{'?' * _DIGITS}-*"):
-            if path.suffix in {".nbi", ".nbc", ".sha256"}:
+            unwanted = path.name.startswith(name) or not path.name.startswith(f"{kernel}_{version}")
+            if unwanted and path.suffix in {".nbi", ".nbc", ".sha256"}:
                 path.unlink(missing_ok=True)
     yield
     if (after := digest()) != before or not intact:

@@ -1,18 +1,19 @@
 """How functions become machine code: on first use, with one signature each, and cached safely."""
 
 import inspect
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Generic, ParamSpec, TypeAlias, TypeVar, cast, get_args
 
 import numba
 import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from clans_env.engine.jit.cache import checked_files, fingerprint
+from clans_env.engine.jit.cache import checked_files, fingerprint, processor
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -37,6 +38,17 @@ def compiled(function: Callable[P, R]) -> Callable[P, R]:
     return cast(Callable[P, R], register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
+@contextmanager
+def _compiling() -> Iterator[None]:
+    """Set `NUMBA_DISABLE_JIT` aside. It is for the user's code: kernels cannot run as Python."""
+    with global_compiler_lock:
+        disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, False
+        try:
+            yield
+        finally:
+            numba.config.DISABLE_JIT = disabled
+
+
 class Kernel(Generic[P, R]):
     """A compiled function that Python calls, as `name.run(...)`. It releases the GIL."""
 
@@ -46,11 +58,15 @@ class Kernel(Generic[P, R]):
         # Numba's cache sees only the kernel's own file, so the name carries the other sources.
         # They are read now, because an upgrade may replace them before the first call.
         self._version = fingerprint(self._source.parent)
-        function.__qualname__ = f"{function.__name__}_{self._version}"
 
     @cached_property
     def run(self) -> Callable[P, R]:
+        with _compiling():
+            return self._compile()
+
+    def _compile(self) -> Callable[P, R]:
         function = self._function
+        function.__qualname__ = f"{function.__name__}_{self._version}-{processor()}"
         hints = [each.annotation for each in inspect.signature(function).parameters.values()]
         signature = tuple(_SCALARS.get(hint) or get_args(hint)[1] for hint in hints)
         options = {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS}
