@@ -3,6 +3,7 @@
 import importlib
 import math
 import operator
+import re
 import reprlib
 from collections.abc import Iterable, Mapping, Set
 from itertools import islice
@@ -11,6 +12,9 @@ from types import ModuleType
 from typing import Any
 
 _BRIEF_LENGTH = 60
+# `str.isprintable` refuses these, though emoji and several scripts are spelt with them: the two
+# joiners, the tags of regional flags, and any emoji that is newer than this Python.
+_SPELLING = re.compile("[\u200c\u200d\U000e0020-\U000e007f\U0001f000-\U0001faff]")
 
 
 class _Quoter(reprlib.Repr):
@@ -25,9 +29,13 @@ class _Quoter(reprlib.Repr):
         return repr(x) if x.bit_length() <= 128 else "a huge number"
 
 
+def is_printable(text: str) -> bool:
+    return _SPELLING.sub("", text).isprintable()
+
+
 def printable(text: object) -> str:
     """Spell out whatever a terminal would obey instead of showing."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
+    return "".join(char if is_printable(char) else ascii(char)[1:-1] for char in str(text))
 
 
 def brief(value: object) -> str:

@@ -4,7 +4,9 @@ import codecs
 import difflib
 import io
 import re
+import tomllib
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from clans_env.support.checks import brief, printable
@@ -12,8 +14,14 @@ from clans_env.support.files import PathLike, user_path
 
 MAX_NESTING = 10
 TOO_DEEP = f"It nests more than {MAX_NESTING} levels deep."
+MAX_TOML_LINES = 500
+MAX_TOML_LINE_LENGTH = 2000
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*["]"""
+_STRING_OR_COMMENT = re.compile(rf"({_QUOTED})(\s*=)?|#.*")
+_DEEP_KEY = re.compile(rf"[\s\[]*+(?:(?:[\w-]+|{_QUOTED})\s*\.\s*){{{MAX_NESTING + 1}}}")
+_ARRAY_HEADER = re.compile(r"^\s*\[\[\s*[A-Za-z_]+\s*]]")
 
 
 class FieldError(ValueError):
@@ -96,3 +104,55 @@ def check_version(version: object, newest: int) -> None:
             f"Its format is version {brief(version)}, and this clans-env reads up to {newest}. "
             "Upgrade clans-env.",
         )
+
+
+class TomlFile:
+    """A small TOML file, read within limits. `advice` follows any complaint about its syntax."""
+
+    def __init__(self, path: PathLike, advice: str) -> None:
+        self._path = path
+        self._lines = [self._tidy(*each) for each in numbered_lines(path, MAX_TOML_LINE_LENGTH)]
+        try:
+            self.document = tomllib.loads("".join(self._lines))
+        except tomllib.TOMLDecodeError as error:
+            cause, _, place = str(error).rpartition(" (at ")
+            number = int(match[0]) if (match := re.search(r"\d+", place)) else len(self._lines)
+            complaint = f"It is not valid TOML: {cause[:100]}. {advice}"
+            raise ValueError(at_line(path, number, complaint)) from None
+        except RecursionError:
+            raise ValueError(printable(f"{path}: {TOO_DEEP}")) from None
+        with self.blamed():
+            check_nesting(self.document)
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Add the path to any `ValueError` from the block, and the line to a `FieldError`."""
+        try:
+            yield
+        except FieldError as error:
+            raise self.error_at(error.field, error) from None
+        except ValueError as error:
+            raise ValueError(printable(f"{self._path}: {error}")) from None
+
+    def error_at(self, key: str, cause: object, earlier: int = 0) -> ValueError:
+        """Blame the line that sets `key`, after `earlier` uses of it. tomllib keeps no places."""
+        use = re.compile(rf"""(?i)(?<![\w-])["']?{re.escape(key)}["']?\s*[=\].]""")
+        for number, line in enumerate(self._lines, 1):
+            keys_only = _STRING_OR_COMMENT.sub(lambda match: match[0] if match[2] else "", line)
+            earlier -= len(use.findall(keys_only))
+            if earlier < 0:
+                return ValueError(at_line(self._path, number, cause))
+        return ValueError(at_line(self._path, len(self._lines), cause))
+
+    def _tidy(self, number: int, line: str) -> str:
+        line = line.replace("\N{NO-BREAK SPACE}", " ")  # pasted text brings them
+        try:
+            check_decoded(line)
+            if number > MAX_TOML_LINES:
+                raise ValueError(f"The file may have at most {MAX_TOML_LINES} lines. Shorten it.")
+            if _DEEP_KEY.match(line):  # tomllib's cost grows with the square of a key's depth
+                raise ValueError(TOO_DEEP)
+        except ValueError as error:
+            raise ValueError(at_line(self._path, number, error)) from None
+        # TOML would keep [[Treasure]] apart from [[treasure]].
+        return _ARRAY_HEADER.sub(lambda header: header[0].lower(), line)

@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from clans_env import Deck, load_deck
+from clans_env import Deck, clans_v0, load_deck
+from clans_env.support.checks import printable
 
 ROOT = Path(__file__).parents[2]
 FIXTURE = ROOT / "tests/data/deck_v1.toml"
@@ -66,7 +67,11 @@ MISTAKES = {
     "line 501: .*at most 500 lines": "\n" * 600,
     "line 1: .*2,000 characters": "#" * 3000,
     "nests more than 10": "a = " + "[" * 900 + "]" * 900,
-    "nests more than 10 levels": "a." * 900 + "a = 1",
+    "nests more than 10 levels": "a = {" + "a." * 900 + "a = 1}",
+    # A line is named only if the key is refused before tomllib spends gigabytes on it.
+    "line 1: It nests": "".join(f"k{line}." + "a." * 990 + "a = 1\n" for line in range(500)),
+    "line 2: It nests": "\n[[ " + """'a' . "b\\"". """ * 100 + "c]]",
+    "line 9: .*1 to 40 printable": CLEAN.replace("ambre", r"\u200d \u200d"),
 }
 
 
@@ -81,3 +86,25 @@ def test_comments_and_names_do_not_shift_the_line(load):
     text = CLEAN.replace("version = 1", "# count = 1").replace("Défense usée", "count = 2")
     with pytest.raises(ValueError, match="line 10:"):
         load(text.replace("count = 5", "count = -5"))
+
+
+NAMES = {
+    "joined emoji": "\U0001f43b\u200d\u2744\ufe0f",
+    "regional flag": "\U0001f3f4\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f",
+    "emoji newer than Python": "\U0001fabe",
+    "Persian non-joiner": "\u062f\u0627\u0646\u0647\u200c\u0647\u0627",
+}
+
+
+@pytest.mark.parametrize("kind", NAMES)
+def test_a_name_keeps_the_unseen_characters_that_spell_it(load, kind):
+    name = NAMES[kind]
+    deck = load(CLEAN.replace("ambre", name))
+    assert deck.names[1] == printable(name) == name
+    env = clans_v0.env(deck=deck, render_mode="ansi")
+    env.reset(options={"deck_order": [1]})
+    assert name in env.render()
+
+
+def test_any_space_in_a_name_is_a_plain_one():
+    assert Deck(["a\u3000b\u202fc"], [1], [1]).names == ("a b c",)
