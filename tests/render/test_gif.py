@@ -1,8 +1,10 @@
+import warnings
+
 import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 
-from clans_env import Game, load_policy
+from clans_env import Deck, Game, load_policy
 from clans_env.events import RoundStarted
 from clans_env.render.gif import write_gif
 from clans_env.render.picture.gif_encoder import TOLERANCE, encode_gif
@@ -66,6 +68,7 @@ def test_the_file_holds_no_secrets(tmp_path):
         )
 
 
+@pytest.mark.filterwarnings("ignore:Pictures show boxes")
 def test_any_text_can_name_a_player(tmp_path):
     game = Game(4, seed=0)
     write_gif(
@@ -109,3 +112,12 @@ def test_the_encoder_keeps_repeated_frames_and_copes_with_many_colours(tmp_path,
     frames = list(frames_of(tmp_path / "noise.gif"))
     assert [duration for _, duration in frames] == [500, 250]
     assert np.abs(frames[1][0].astype(int) - noise).mean() < 12
+
+
+def test_names_that_the_font_lacks_are_warned_of_once(tmp_path):
+    deck = Deck(["琥珀", "кость", "λίθος"], [9, 9, 9], [1, 2, 3])
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("default")
+        write_gif(Game(2, seed=0, deck=deck), tmp_path / "a.gif", players=["Zoe\u0308", "明"])
+    [warning] = caught
+    assert "boxes in ['琥珀', '明']" in str(warning.message)

@@ -1,5 +1,6 @@
 """The layout of the table: a column for each clan, across the four rows of treasures."""
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -36,12 +37,14 @@ from clans_env.render.picture.paint import (
     label,
     mix,
     panel,
+    shows_boxes,
     stamp,
 )
 from clans_env.render.picture.pieces import CARD_CORNER, CARD_HEIGHT, CARD_WIDTH, Fate, tag
 from clans_env.render.picture.piles import draw_pile
 from clans_env.render.picture.treasures import drawings_for, treasure
 from clans_env.render.scene import Scene
+from clans_env.support.checks import brief
 from clans_env.view import Phase, Status
 
 WIDTH, HEIGHT = 960, 656
@@ -55,6 +58,12 @@ TASKS = {Phase.EXTRA: " to add the extra to a row", Phase.PLACEMENT: " to place 
 
 def draw_scene(scene: Scene, players: Sequence[str] | None = None) -> NDArray[np.uint8]:
     """Return a scene as a (height, width, 3) array. `players` names each seat."""
+    if lacking := list(filter(shows_boxes, [*scene.view.deck.names, *(players or ())])):
+        warnings.warn(
+            f"Pictures show boxes in {brief(lacking)}, because their font lacks some characters. "
+            'Use Latin, Greek or Cyrillic names, or render_mode="ansi".',
+            stacklevel=1,  # one place, so that it is given once and not for each frame
+        )
     pixels = pygame.image.tobytes(_Table(scene, players).draw(), "RGB")
     return np.frombuffer(pixels, np.uint8).reshape(HEIGHT, WIDTH, 3).copy()
 

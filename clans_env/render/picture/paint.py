@@ -111,9 +111,7 @@ def panel(colour: Colour, width: int, height: int, radius: int, edge: float = 0)
 @lru_cache(maxsize=1024)
 def label(text: str, size: int, colour: Colour, room: int = 2000) -> Surface:
     """Set one line of text. If it is wider than `room`, its middle gives way to an ellipsis."""
-    # A kept font would be spoilt by the pygame.quit() that other environments call on closing.
-    pygame.font.init()
-    font = pygame.Font(FONT, size * SUPERSAMPLING)  # small type is spaced unevenly
+    font = _font(size * SUPERSAMPLING)  # small type is spaced unevenly
     shown, keep = text, len(text)
     while keep and font.size(shown)[0] > room * SUPERSAMPLING:
         keep -= 1
@@ -123,3 +121,17 @@ def label(text: str, size: int, colour: Colour, room: int = 2000) -> Surface:
     if font.size(shown)[0]:  # pygame refuses text with no width, such as a lone accent
         sheet.blit(font.render(shown, True, colour), (0, 0))
     return pygame.transform.smoothscale(sheet.premul_alpha(), (width, height))
+
+
+@lru_cache(maxsize=256)
+def shows_boxes(text: str) -> bool:
+    """Say whether the font lacks a character. It gives each of those the measures of its box."""
+    font = _font(1000)
+    box = font.metrics("\uffff")
+    return any(font.metrics(char) == box and font.size(char)[0] for char in text)
+
+
+def _font(size: int) -> pygame.Font:
+    # A kept font would be spoilt by the pygame.quit() that other environments call on closing.
+    pygame.font.init()
+    return pygame.Font(FONT, size)
