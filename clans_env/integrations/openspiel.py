@@ -10,6 +10,7 @@ from clans_env.actions import Place, action_id, describe_action
 from clans_env.agents.registry import PolicySpec, load_policy
 from clans_env.agents.turns import Player
 from clans_env.batch.seated import SeatedBatch
+from clans_env.deck import Deck
 from clans_env.engine import game_kernels
 from clans_env.engine import state as engine
 from clans_env.engine.actions import (
@@ -69,6 +70,7 @@ _SIGHTS = {
     pyspiel.PrivateInfoType.SINGLE_PLAYER: OWN_SIGHT,
     pyspiel.PrivateInfoType.ALL_PLAYERS: FULL_SIGHT,
 }
+_NO_TENSOR = "python_clans has no information-state tensor. Use observation_tensor."
 _GUESSES = GUESSES.tolist()
 _PLACEMENT_WORDS = ["".join(map(str, values)) for values in PLACEMENTS.tolist()]
 
@@ -76,10 +78,11 @@ _PLACEMENT_WORDS = ["".join(map(str, values)) for values in PLACEMENTS.tolist()]
 class ClansGame(pyspiel.Game):  # type: ignore[misc]
     """The game's settings. docs/libraries.md describes its parameters."""
 
-    def __init__(self, params: dict[str, Any] | None = None) -> None:
+    def __init__(self, params: dict[str, Any] | None = None, deck: Deck | None = None) -> None:
         params = _DEFAULTS | (params or {})
         players = whole_number("players", params["players"], engine.MIN_PLAYERS, engine.MAX_PLAYERS)
-        deck = load_deck(params["deck"]) if params["deck"] else None
+        if deck is None and params["deck"]:
+            deck = load_deck(params["deck"])
         self.ruleset = RuleSet.of(players, deck, params["max_rounds"])
         clans = int(self.ruleset.new_state()["num_clans"][0])
         moves_in_a_round = int(EXTRAS[players]) + players + ROWS * clans
@@ -97,10 +100,21 @@ class ClansGame(pyspiel.Game):  # type: ignore[misc]
     def new_initial_state(self) -> "ClansState":
         return ClansState(self)
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "ClansObserver":
+    def __reduce__(self) -> tuple[Any, ...]:
+        """OpenSpiel's own way restores only the C++ half. The deck's file may be gone by then."""
+        return type(self), (self.get_parameters(), self.ruleset.deck)
+
+    def information_state_tensor_shape(self) -> list[int]:
+        raise ValueError(_NO_TENSOR)
+
+    def information_state_tensor_size(self) -> int:
+        return math.prod(self.information_state_tensor_shape())
+
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Any:
         if params:
             raise ValueError(f"Clans takes no observation parameters, but got {brief(params)}.")
-        return ClansObserver(iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False))
+        kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
+        return ClansObserver(kind) if kind.public_info else PrivateObserver(kind)
 
 
 class ClansState(pyspiel.State):  # type: ignore[misc]
@@ -131,6 +145,9 @@ class ClansState(pyspiel.State):  # type: ignore[misc]
         weights = self._chance_weights()
         total = sum(weights)
         return [(outcome, weight / total) for outcome, weight in enumerate(weights) if weight]
+
+    def information_state_tensor(self, player: int | None = None) -> list[float]:
+        raise ValueError(_NO_TENSOR)
 
     def resample_from_infostate(self, player_id: int, sampler: Callable[[], float]) -> "ClansState":
         """Return a uniform draw from the histories that `player_id` cannot tell from this one."""
@@ -224,8 +241,13 @@ class ClansState(pyspiel.State):  # type: ignore[misc]
 
     def _recall(self, seat: int, sight: int) -> str:
         """Tell the public history, then the placements of the clans in sight."""
-        clans = range(len(self._placements)) if sight == FULL_SIGHT else [seat][:sight]
-        return "\n".join([self._public, *(f"clan {c}:{self._placements[c]}" for c in clans)])
+        return "\n".join([self._public, *self._secrets(seat, sight)])
+
+    def _secrets(self, seat: int, sight: int) -> list[str]:
+        return [f"clan {c}:{self._placements[c]}" for c in self._in_sight(seat, sight)]
+
+    def _in_sight(self, seat: int, sight: int) -> list[int]:
+        return list(range(len(self._placements))) if sight == FULL_SIGHT else [seat][:sight]
 
     def _check_seat(self, player: int) -> int:
         if type(player) is int and 0 <= player < self.num_players():
@@ -237,8 +259,6 @@ class ClansObserver:
     """The environments' observation or, with perfect recall, the history as a string."""
 
     def __init__(self, kind: Any) -> None:
-        if not kind.public_info:
-            raise ValueError("Clans has no private-only observation. Pass public_info=True.")
         self._sight = _SIGHTS[kind.private_info]
         self.tensor = None if kind.perfect_recall else np.zeros(OBSERVATION_SIZE, np.float32)
         self.dict = {}
@@ -261,19 +281,47 @@ class ClansObserver:
         return "\n".join(f"{name} {part.astype(int).tolist()}" for name, part in self.dict.items())
 
 
+class PrivateObserver:
+    """The placements of the clans in sight and nothing else: this round's, or every round's."""
+
+    def __init__(self, kind: Any) -> None:
+        self._sight = _SIGHTS[kind.private_info]
+        self._cards = np.zeros((self._sight, ROWS), np.float32)
+        self.tensor = None if kind.perfect_recall else self._cards.ravel()
+        self.dict = {} if kind.perfect_recall else {"cards": self._cards}
+
+    def set_from(self, state: ClansState, player: int) -> None:
+        clans = state._in_sight(state._check_seat(player), self._sight)
+        self._cards[: len(clans)] = state._states["cards"][0, clans]
+
+    def string_from(self, state: ClansState, player: int) -> str:
+        seat = state._check_seat(player)
+        if self.tensor is None:
+            return "\n".join(state._secrets(seat, self._sight))
+        cards = state._states["cards"][0]
+        return "\n".join(
+            f"clan {c}: {''.join(map(str, cards[c]))}" for c in state._in_sight(seat, self._sight)
+        )
+
+
 class PolicyBot(pyspiel.Bot):  # type: ignore[misc]
     """An OpenSpiel bot that plays any policy, or what `load_policy` takes, in any seat."""
 
     def __init__(self, policy: PolicySpec, seed: int | None = None) -> None:
         super().__init__()
-        self._player = Player(load_policy(policy), np.random.default_rng(check_seed(seed)))
+        self._policy = load_policy(policy)
+        # With no seed there is no generator to copy, so copies and forks play differently.
+        self._rng = None if seed is None else np.random.default_rng(check_seed(seed))
 
     def step(self, state: ClansState) -> int:
         if not state.is_player_node():
             raise ValueError("No player is to move. Check is_player_node() before asking a bot.")
         batch = SeatedBatch(state.get_game().ruleset, 1)
         batch.states = state._states
-        return int(self._player.choose_one(batch)[0])
+        return int(Player(self._policy, self._rng or np.random.default_rng()).choose_one(batch)[0])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._policy,), vars(self)
 
     def restart_at(self, state: ClansState) -> None:
         """Do nothing, because a policy keeps no memory."""

@@ -1,14 +1,18 @@
+import copy
 import pickle
 import re
 import sys
+import unittest
 from collections import Counter
 
 import numpy as np
 import pyspiel
 import pytest
+from open_spiel.integration_tests import api_test
 from open_spiel.python import rl_environment
-from open_spiel.python.algorithms import mccfr, outcome_sampling_mccfr
+from open_spiel.python.algorithms import generate_playthrough, mccfr, outcome_sampling_mccfr
 from open_spiel.python.observation import make_observation
+from open_spiel.python.pytorch.deep_cfr import DeepCFRSolver
 from scipy.stats import chisquare
 
 from clans_env import Game, Guess, IllegalActionError, Place, load_policy
@@ -16,6 +20,7 @@ from clans_env.integrations.openspiel import PolicyBot
 from tests.integrations.helpers import GOLDEN, golden_rewards, run_example
 
 PUBLIC, OWN = pyspiel.PrivateInfoType.NONE, pyspiel.PrivateInfoType.SINGLE_PLAYER
+ALL = pyspiel.PrivateInfoType.ALL_PLAYERS
 LOW, HIGH = Place([1, 2, 3, 4]).id, Place([5, 4, 3, 2]).id
 DEAL = [0, 0, 1, 2, 3, 4, 0]  # the first player, four treasures, an extra and its row
 
@@ -39,6 +44,10 @@ def walk(game, rng):
         yield state
 
 
+def repickled(thing):
+    return pickle.loads(pickle.dumps(thing))
+
+
 def knowledge(state, seat):
     return (
         state.information_state_string(seat),
@@ -52,6 +61,26 @@ def test_random_sim(players):
     game = pyspiel.load_game(f"python_clans(players={players})")
     assert game.num_players() == players
     pyspiel.random_sim_test(game, num_sims=2, serialize=True, verbose=False)
+
+
+def test_openspiels_api_test(players, rng, monkeypatch):
+    # Its own sample is unseeded, and seldom gets past the deal.
+    states = [state.clone() for state in walk(load(players), rng)]
+    monkeypatch.setattr(api_test.sample_some_states, "sample_some_states", lambda *_, **__: states)
+    settings = {"game": load(players), "game_name": "python_clans"}
+    case = type("Case", (api_test.EnforceAPIOnPartialTreeBase,), settings)
+    result = unittest.TestResult()
+    unittest.defaultTestLoader.loadTestsFromTestCase(case).run(result)
+    assert result.testsRun >= 5
+    assert result.errors + result.failures == []
+
+
+def test_openspiels_playthrough_generator():
+    lines = generate_playthrough.playthrough_lines("python_clans(players=2,max_rounds=2)", seed=0)
+    assert any(
+        re.fullmatch(r'PrivateObservationString\(1\) = "clan 1: [1-5]{4}"', line) for line in lines
+    )
+    assert "IsTerminal() = True" in lines
 
 
 def test_golden_games_match_the_environment():
@@ -126,6 +155,28 @@ def test_a_public_observation_is_the_same_for_all_and_holds_no_secret(perfect_re
     assert observer.string_from(after(DEAL), 0) != observer.string_from(states[0], 0)
 
 
+@pytest.mark.parametrize(
+    ("recall", "sight", "text", "tensor"),
+    [
+        (False, OWN, "clan 1: 5432", [5, 4, 3, 2]),
+        (False, PUBLIC, "", []),
+        (
+            False,
+            ALL,
+            "clan 0: 1234\nclan 1: 5432\nclan 2: 0000",
+            [1, 2, 3, 4, 5, 4, 3, 2] + [0] * 12,
+        ),
+        (True, OWN, "clan 1: 5432", None),
+    ],
+)
+def test_a_private_observation_holds_placements_alone(recall, sight, text, tensor):
+    kind = pyspiel.IIGObservationType(public_info=False, perfect_recall=recall, private_info=sight)
+    observer, state = make_observation(load(), kind), after([*DEAL, LOW, HIGH])
+    observer.set_from(state, 1)
+    assert (observer.tensor if recall else observer.tensor.tolist()) == tensor
+    assert observer.string_from(state, 1) == text
+
+
 def test_recall_outlasts_what_the_table_shows():
     one, other = (after([*DEAL, LOW, LOW, LOW, Guess(1, 0, miss).id]) for miss in (2, 3))
     for seat in range(3):
@@ -174,11 +225,42 @@ def test_resampling_ignores_the_true_secrets():
 def test_copies_are_independent():
     state = after([*DEAL, LOW])
     before = knowledge(state, 1)
-    for twin in (state.clone(), pickle.loads(pickle.dumps(state))):
+    for twin in (state.clone(), repickled(state)):
         assert knowledge(twin, 1) == before
         twin.apply_action(HIGH)
         assert twin.history() == [*DEAL, LOW, HIGH]
         assert knowledge(state, 1) == before
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, repickled])
+def test_a_copied_game_keeps_its_settings(duplicate, tmp_path, rng):
+    path = tmp_path / "deck.toml"
+    path.write_text('[[treasure]]\nname = "bone"\ncount = 9\npaws = 1\n')
+    game = load(4, max_rounds=1, deck=str(path))
+    *_, end = walk(game, rng)
+    path.unlink()
+    state = duplicate(game).new_initial_state()
+    for move in end.history():
+        state.apply_action(move)
+    assert state.is_terminal()
+    assert (str(state.get_game()), knowledge(state, 3)) == (str(game), knowledge(end, 3))
+
+
+def test_a_saved_solver_resumes():
+    solver = outcome_sampling_mccfr.OutcomeSamplingSolver(load(2, max_rounds=1))
+    solver.iteration()
+    resumed = repickled(solver)
+    resumed.iteration()
+    assert resumed._infostates.keys() > solver._infostates.keys()
+
+
+@pytest.mark.parametrize("seed", [None, 0])
+def test_only_never_seeded_copies_of_a_bot_play_differently(seed):
+    bot, state = PolicyBot("random", seed), after(DEAL)
+    bot.step(state)
+    bots = copy.deepcopy(bot), repickled(bot), bot
+    plays = {tuple(each.step(state) for _ in range(9)) for each in bots}
+    assert len(plays) == (3 if seed is None else 1)
 
 
 @pytest.mark.parametrize(
@@ -219,7 +301,9 @@ def test_a_bad_seat_never_reaches_the_engine(seat, rng):
         (lambda: after(DEAL).chance_outcomes(), "no chance node"),
         (lambda: after(DEAL).resample_from_infostate(0, lambda: np.nan), "from 0 to 1"),
         (lambda: make_observation(load(), params={"a": 1}), "no observation parameters"),
-        (lambda: make_observation(load(), pyspiel.IIGObservationType(False, False, OWN)), "public"),
+        (lambda: after(DEAL).information_state_tensor(0), "no information-state tensor"),
+        (lambda: load().information_state_tensor_size(), "no information-state tensor"),
+        (lambda: DeepCFRSolver(load(2)), "no information-state tensor"),
     ],
 )
 def test_mistakes_are_named(mistake, message):

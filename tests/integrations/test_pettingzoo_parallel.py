@@ -1,5 +1,7 @@
+from functools import partial
+
 import pytest
-from pettingzoo.test import parallel_api_test
+from pettingzoo.test import parallel_api_test, parallel_seed_test, state_test
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel
 
 from clans_env import clans_v0
@@ -25,3 +27,10 @@ def test_masks_and_rewards(golden):
     assert env.agents == []
     assert list(rewards.values()) == pytest.approx(golden_rewards(golden))
     assert all((terminated if golden["winners"] else truncated).values())
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_tests_that_ignore_masks_pass_when_illegal_actions_are_replaced():
+    make = partial(clans_v0.env, illegal_action="random")
+    parallel_seed_test(lambda: turn_based_aec_to_parallel(make()), num_cycles=50)
+    state_test(make(), turn_based_aec_to_parallel(make()), num_cycles=10)

@@ -1,5 +1,7 @@
 """Training with Stable-Baselines3, and taking the result out of it."""
 
+import copy
+import inspect
 import subprocess
 import sys
 from functools import partial
@@ -10,7 +12,7 @@ import pytest
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_checker import check_env
-from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor, VecNormalize
 
 from clans_env import IllegalActionError, decode_observation, load_policy
 from clans_env.integrations.sb3 import (
@@ -48,10 +50,10 @@ def test_the_vec_env_pays_at_the_end_and_restarts(players, rng):
     for _ in range(60):
         seen, rewards, dones, infos = env.step(bot.act(seen, env.action_masks(), rng))
         assert not rewards[~dones].any()
+        assert all(info["TimeLimit.truncated"] is False for info in infos)
         assert decode_observation(seen).to_move[:, 0].all()
         for game in np.flatnonzero(dones):
             assert decode_observation(infos[game]["terminal_observation"]).phase[-1]
-            assert infos[game]["TimeLimit.truncated"] is False
             finished += rewards[game] != 0
     assert finished >= 16
 
@@ -88,6 +90,36 @@ def _first_step(masks):
     env = ClansVecEnv(4, seed=0)
     env.reset()
     return env.step(masks.argmax(axis=1))[0]
+
+
+def test_only_never_seeded_copies_deal_other_games():
+    for seed in (None, 0):
+        env = ClansVecEnv(8, seed=seed)
+        for _ in range(2):  # before the first reset, and after it
+            twin = copy.deepcopy(env)
+            assert np.array_equal(env.reset(), twin.reset()) == (seed is not None)
+        twin, actions = copy.deepcopy(env), env.action_masks().argmax(axis=1)
+        assert np.array_equal(env.step(actions)[0], twin.step(actions)[0])
+
+
+def test_assigned_opponents_play():
+    env = VecMonitor(ClansVecEnv(8, seed=0))
+    env.set_attr("opponents", "tactician")
+    seen = env.reset()
+    assert np.array_equal(seen, ClansVecEnv(8, opponents="tactician", seed=0).reset())
+    assert not np.array_equal(seen, ClansVecEnv(8, seed=0).reset())
+
+
+def test_a_setting_that_would_do_nothing_is_refused():
+    env = ClansVecEnv(2)
+    env.set_options([{}] * 2)
+    with pytest.raises(ValueError, match="takes no options"):
+        env.set_options([{}, {"first_player": 0}])
+    for name in inspect.signature(ClansVecEnv).parameters.keys() - {"num_envs", "opponents"}:
+        with pytest.raises(ValueError, match="new ClansVecEnv"):
+            env.set_attr(name, 2)
+    with pytest.raises(ValueError, match="leave out indices"):
+        env.env_method("set_opponents", "random", indices=0)
 
 
 def test_the_models_seed_decides_the_training():

@@ -18,6 +18,8 @@ from clans_env.envs.options import IllegalActionMode
 from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS, RuleSet
 from clans_env.support.checks import whole_number
 
+_FIXED = ("num_players", "seed", "illegal_action", "max_rounds", "deck", "backpack_reward")
+
 
 def float_space() -> Box:
     """With an int8 space, SB3's buffers would cut `VecNormalize`'s output to whole numbers."""
@@ -48,7 +50,7 @@ class ClansVecEnv(VecEnv):
         self._learners = Learners(batch, opponents, illegal_action, backpack_reward)
         self.render_mode = None
         super().__init__(self._learners.size, float_space(), spaces.action_space())
-        self._rng = np.random.default_rng()
+        self._rng: np.random.Generator | None = None  # so that never-seeded copies differ
         self._masks: ByteRows | None = None
         self._actions: Any = None
         self.seed(seed)
@@ -60,7 +62,7 @@ class ClansVecEnv(VecEnv):
         return [seed] * self.num_envs
 
     def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
-        if options:
+        if any(options) if isinstance(options, list) else options:
             raise ValueError("ClansVecEnv takes no options. To script chance, use gymnasium.make.")
 
     def set_opponents(self, opponents: OpponentsSpec) -> None:
@@ -68,7 +70,7 @@ class ClansVecEnv(VecEnv):
         self._learners.set_opponents(opponents)
 
     def reset(self) -> FloatRows:
-        self._learners.reset(self._rng)
+        self._learners.reset(self._rng or np.random.default_rng())
         return self._observe()
 
     def step_async(self, actions: Any) -> None:
@@ -77,13 +79,12 @@ class ClansVecEnv(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         rewards, terminated, truncated = self._learners.step(self._actions)
         dones = terminated | truncated
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        infos: list[dict[str, Any]] = [{"TimeLimit.truncated": cut} for cut in truncated.tolist()]
         games = np.flatnonzero(dones)
         if len(games):
             finals = self._learners.restart(games).astype(np.float32)
             for game, last in zip(games.tolist(), finals, strict=True):
                 infos[game]["terminal_observation"] = last
-                infos[game]["TimeLimit.truncated"] = bool(truncated[game])
         return self._observe(), rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> Flags:
@@ -96,6 +97,8 @@ class ClansVecEnv(VecEnv):
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> Any:
         """Call a method once, since one object stands for all the games."""
+        if method_name in ("set_opponents", "reset", "seed"):
+            self._check_all(indices)
         result = getattr(self, method_name)(*args, **kwargs)
         if method_name != "action_masks":
             return [result for _ in self._get_indices(indices)]
@@ -105,8 +108,11 @@ class ClansVecEnv(VecEnv):
         return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        if indices is not None:
-            raise ValueError("One object stands for all the games, so leave out indices.")
+        self._check_all(indices)
+        if attr_name in _FIXED:
+            raise ValueError(f"{attr_name} cannot be changed. Make a new ClansVecEnv.")
+        if attr_name == "opponents":
+            self.set_opponents(value)
         setattr(self, attr_name, value)
 
     def env_is_wrapped(
@@ -116,6 +122,10 @@ class ClansVecEnv(VecEnv):
 
     def close(self) -> None:
         """The games hold nothing to release."""
+
+    def _check_all(self, indices: VecEnvIndices) -> None:
+        if set(self._get_indices(indices)) != set(range(self.num_envs)):
+            raise ValueError("One object stands for all the games, so leave out indices.")
 
     def _observe(self) -> FloatRows:
         observations, self._masks = self._learners.observe()
