@@ -4,22 +4,30 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from clans_env.agents.neural import features as slots
 from clans_env.agents.neural import layers
 from clans_env.agents.neural.policy import NetworkPolicy
-from clans_env.agents.neural.slots import UNIT
+from clans_env.agents.neural.slots import EFFECTS, UNIT
 from clans_env.agents.neural.weights import Weights
 from clans_env.agents.policy import sample_actions
 from clans_env.agents.registry import PolicySpec, load_policy
 from clans_env.engine.jit.compiler import Ints
+from clans_env.engine.state import MAX_CLANS, ROWS, VALUES
 from clans_env.support.checks import brief, whole_number
 from clans_env.view import check_observations
 
 _FORBIDDEN = -1e4  # its exponential is exactly 0, and unlike -inf it gives no NaN in an entropy
 _SIZE_STEP = 64  # torch spends milliseconds preparing bfloat16 code for each new batch size
+
+# These matrices take a slot's worths to its effects, those to its scores, and a turn's to logits.
+_TO_EFFECTS = layers.WORTH_GAIN * torch.cat(
+    [torch.eye(len(EFFECTS)).repeat_interleave(VALUES, 1), torch.eye(VALUES, VALUES * len(EFFECTS))]
+)
+_TO_SCORES = torch.eye(VALUES, layers.SCORES).tile(len(EFFECTS), 1)
+_TO_LOGITS = torch.eye(MAX_CLANS * ROWS * layers.SCORES)[:, layers.SCORE_OF.astype(int)].amax(dim=2)
 
 
 def slot_features(observations: ArrayLike) -> Tensor:
@@ -83,9 +91,9 @@ class SlotNetwork(nn.Module):
             seen = np.pad(seen, ((0, -turns % _SIZE_STEP), (0, 0)), mode="edge")
         features = torch.from_numpy(slots.slot_features(seen))
         features = features.to(device, self.dtype)
-        scores, values = layers.forward(_TorchBackend(self, features), self.depth, features / UNIT)
+        scores, values = self._run_layers(features / UNIT)
         scores, values = scores[:, :turns], values[:turns]
-        matrix = torch.from_numpy(layers.scores_to_logits(len(scores))).to(device)
+        matrix = _TO_LOGITS[: len(scores) * layers.SCORES].to(device)
         logits = scores.transpose(0, 1).flatten(1).float() @ matrix
         if action_masks is not None:
             allowed = torch.as_tensor(action_masks, device=device).reshape(logits.shape)
@@ -103,23 +111,36 @@ class SlotNetwork(nn.Module):
         named = {f"{layer}.weight": weight for layer, weight in self.weights.items()}
         return named | {f"{layer}.bias": bias for layer, bias in self.biases.items()}
 
-
-class _TorchBackend:
-    def __init__(self, network: SlotNetwork, like: Tensor) -> None:
-        self._network, self._like = network, like
-
-    def linear(self, layer: str, inputs: Tensor) -> Tensor:
-        weight, bias = self._network.weights[layer], self._network.biases[layer]
+    def _linear(self, layer: str, inputs: Tensor) -> Tensor:
+        weight, bias = self.weights[layer], self.biases[layer]
         return nn.functional.linear(inputs, weight.to(inputs.dtype), bias.to(inputs.dtype))
 
-    def relu(self, inputs: Tensor) -> Tensor:
-        return inputs.relu()
+    def _run_layers(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Map features by [slot, turn] to scores by [slot, turn] and values by turn."""
+        linear = self._linear
+        # Pooling is a product with this matrix, which is several times faster than sums over axes.
+        members = _members(len(features) // ROWS).to(features)
+        means = members / ROWS
+        slots = linear("embed", features).relu()
+        for block in range(self.depth):
+            table, rows, clans = torch.split(_mix(means, slots), [1, ROWS, len(slots) // ROWS])
+            table = linear(f"spread{block}", linear(f"gather{block}", table / ROWS).relu())
+            news = torch.cat([linear(f"row{block}", rows) + table, linear(f"clan{block}", clans)])
+            slots = (linear(f"slot{block}", slots) + _mix(members[1:].T, news)).relu()
+        standing = linear("standing", _mix(means[1 + ROWS :], slots)).relu()
+        outlook = linear("outlook", _mix(means[:1, : len(standing)], standing)).relu()
+        worth = linear("worth", slots) @ _TO_EFFECTS.to(features)
+        effects = features[..., : len(_TO_SCORES)]
+        scores = linear("scores", slots) + (worth * effects) @ _TO_SCORES.to(features)
+        return scores, linear("value", outlook)[0, :, 0]
 
-    def split(self, inputs: Tensor, first: int) -> Any:
-        return torch.split(inputs, [first, len(inputs) - first])
 
-    def join(self, first: Tensor, rest: Tensor) -> Tensor:
-        return torch.cat([first, rest])
+def _mix(matrix: Tensor, inputs: Tensor) -> Tensor:
+    """Multiply along the first axis."""
+    return (matrix @ inputs.flatten(1)).reshape(len(matrix), *inputs.shape[1:])
 
-    def constant(self, matrix: NDArray[np.float32]) -> Tensor:
-        return torch.from_numpy(matrix).to(self._like)
+
+def _members(clans: int) -> Tensor:
+    """Say which slots belong to the table, to each row and to each clan."""
+    rows, owners = np.tile(np.eye(ROWS), clans), np.repeat(np.eye(clans), ROWS, axis=1)
+    return torch.from_numpy(np.vstack([np.ones(clans * ROWS), rows, owners]))

@@ -3,8 +3,6 @@
 They are estimates, which treat the five values as independent. For known cards that is exact.
 """
 
-import numpy as np
-
 from clans_env.agents.neural.slots import UNIT, Features, level, slot_at
 from clans_env.engine.jit.compiler import FloatRows, compiled
 from clans_env.engine.state import VALUES
@@ -14,10 +12,7 @@ _GAIN = 4  # odds times a change of odds is small, and would round to few levels
 # For each value, were the card in question gone: the chance that no other card has it, or not
 # exactly one; and what its absence would add to the chances of the mover and of would-be winners.
 _NOBODY, _UNDECIDED, _FOR_ME, _FOR_WINNERS = range(4)
-
-
-def new_scratch() -> FloatRows:
-    return np.empty((VALUES, 4), np.float32)
+CONTEST = (VALUES, 4)  # the shape of those notes
 
 
 @compiled

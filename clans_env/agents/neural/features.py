@@ -8,9 +8,17 @@ so a change here needs a new network name in the weights format.
 import numpy as np
 from numpy.typing import NDArray
 
-from clans_env.agents.neural.contest import describe_contest, new_scratch
-from clans_env.agents.neural.slots import NUM_FEATURES, UNIT, Features, Slot, level, slot_at
-from clans_env.engine.jit.compiler import ByteRows, FloatRows, Kernel, compiled
+from clans_env.agents.neural.contest import CONTEST, describe_contest
+from clans_env.agents.neural.slots import (
+    NUM_FEATURES,
+    SLOT_SIZE,
+    UNIT,
+    Features,
+    Slot,
+    level,
+    slot_at,
+)
+from clans_env.engine.jit.compiler import ByteRows, Bytes, FloatRows, Kernel, compiled
 from clans_env.engine.jit.intrinsics import as_record, clear, copy
 from clans_env.engine.observation import (
     IS_FACE_DOWN,
@@ -24,6 +32,8 @@ from clans_env.engine.rules import BACKPACKS_TO_WIN, SET_TO_WIN
 from clans_env.engine.state import (
     EXTRA,
     GUESSING,
+    MAX_CLANS,
+    MAX_PLAYERS,
     MAX_TYPES,
     MIN_PLAYERS,
     PLACEMENT,
@@ -33,53 +43,58 @@ from clans_env.engine.state import (
 )
 
 
-def player_counts(observations: ByteRows) -> NDArray[np.intp]:
-    counts: NDArray[np.intp] = observations.view(OBSERVATION)["num_players"][:, 0].argmax(axis=1)
-    return counts + MIN_PLAYERS
-
-
 def slot_features(observations: ByteRows) -> NDArray[np.int8]:
     """Return features by [slot, turn] of checked observations with one number of players."""
-    counts = player_counts(observations)
+    counts = observations.view(OBSERVATION)["num_players"][:, 0].argmax(axis=1) + MIN_PLAYERS
     players = int(counts.max(initial=MIN_PLAYERS))
     if (counts != players).any():
         raise ValueError("These observations mix player counts. Pass one count at a time.")
-    clans = max(players, VIRTUAL_CLAN + 1)
-    features = np.empty((clans, ROWS, len(observations), NUM_FEATURES), np.int8)
-    slots = np.empty((clans, ROWS, 1, NUM_FEATURES), np.int8)
-    _describe.run(observations, players, slots, new_scratch(), features)
-    return features.reshape(clans * ROWS, len(observations), NUM_FEATURES)
+    count = max(players, VIRTUAL_CLAN + 1) * ROWS
+    features = np.empty((count, len(observations), NUM_FEATURES), np.int8)
+    slots = np.empty((MAX_CLANS, ROWS, SLOT_SIZE), np.int8)
+    _describe_turns.run(observations, slots, np.empty(CONTEST, np.float32), features)
+    return features
 
 
 @Kernel
-def _describe(
-    observations: ByteRows, players: int, slots: Features, scratch: FloatRows, features: Features
+def _describe_turns(
+    observations: ByteRows, slots: Features, scratch: FloatRows, features: Features
 ) -> None:
     """`slots` holds one turn at a time, because a turn's slots lie far apart in `features`."""
-    clans = len(slots)
     for turn in range(len(observations)):
-        seen = as_record(observations[turn], OBSERVATION)
-        clear(slots)
-        face_down = 0
-        for clan in range(clans):
-            for row in range(ROWS):
-                face_down += seen.slots[clan, row, IS_FACE_DOWN]
-        for clan in range(clans):
-            first = slot_at(slots, clan, 0)
-            _describe_table(seen, players, face_down, first)
-            _describe_clan(seen, players, clan, face_down, first)
-            for row in range(1, ROWS):
-                copy(slots[clan, row, 0], slots[clan, 0, 0])
-            for row in range(ROWS):
-                _describe_card(seen, clan, row, slot_at(slots, clan, row))
-                if clan < players:
-                    _describe_stake(seen, clan, row, slot_at(slots, clan, row))
+        describe(observations[turn], slots, scratch)
+        for slot in range(len(features)):
+            copy(features[slot, turn], slots[slot // ROWS, slot % ROWS])
+
+
+@compiled
+def describe(observation: Bytes, room: Features, scratch: FloatRows) -> int:
+    """Fill in the slots of one turn's clans, and return how many clans there are."""
+    seen = as_record(observation, OBSERVATION)
+    players = MIN_PLAYERS
+    for count in range(MAX_PLAYERS, MIN_PLAYERS - 1, -1):
+        players = count if seen.num_players[count - MIN_PLAYERS] else players
+    clans = max(players, VIRTUAL_CLAN + 1)
+    slots, face_down = room[:clans], 0
+    for clan in range(clans):
         for row in range(ROWS):
-            _describe_row(seen, row, slots, scratch)
-        for clan in range(clans):
-            _describe_prospects(clan, slots)
-            for row in range(ROWS):
-                copy(features[clan, row, turn], slots[clan, row, 0])
+            face_down += seen.slots[clan, row, IS_FACE_DOWN]
+    for clan in range(clans):
+        clear(slots[clan, 0])
+        first = slot_at(slots, clan, 0)
+        _describe_table(seen, players, face_down, first)
+        _describe_clan(seen, players, clan, face_down, first)
+        for row in range(1, ROWS):
+            copy(slots[clan, row], slots[clan, 0])
+        for row in range(ROWS):
+            _describe_card(seen, clan, row, slot_at(slots, clan, row))
+            if clan < players:
+                _describe_stake(seen, clan, row, slot_at(slots, clan, row))
+    for row in range(ROWS):
+        _describe_row(seen, row, slots, scratch)
+    for clan in range(clans):
+        _describe_prospects(clan, slots)
+    return clans
 
 
 @compiled

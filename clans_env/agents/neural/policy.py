@@ -1,20 +1,23 @@
-"""A trained policy, run with NumPy alone."""
+"""A trained policy, run in compiled code."""
 
+import threading
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from clans_env.agents.neural import layers
-from clans_env.agents.neural.features import player_counts, slot_features
-from clans_env.agents.neural.slots import UNIT
+from clans_env.agents.neural import mlp_pass, slot_pass
+from clans_env.agents.neural.dense import Values, new_work, pack
 from clans_env.agents.neural.weights import Weights
-from clans_env.agents.policy import check_turns, sample_actions
+from clans_env.agents.policy import check_turns
 from clans_env.engine.actions import NUM_ACTIONS
-from clans_env.engine.jit.compiler import ByteRows, FloatRows, Ints
+from clans_env.engine.jit.compiler import ByteRows, FloatRows, Floats, Ints
 from clans_env.support.files import PathLike
 
-_CHUNK = 128  # turns at a time, so that the layers' outputs stay in the processor's cache
+# An empty array tells a pass to leave that part out.
+_NO_MASKS, _NO_LUCK = np.empty((0, NUM_ACTIONS), np.int8), np.empty(0)
+_NO_ODDS, _NO_VALUES = np.empty((0, NUM_ACTIONS), np.float32), np.empty(0, np.float32)
+_NO_ACTIONS = np.empty(0, np.int64)
 
 
 class NetworkPolicy:
@@ -22,7 +25,7 @@ class NetworkPolicy:
 
     def __init__(self, weights: Weights) -> None:
         self._weights = weights
-        self._net = _NumPyBackend(weights)
+        self._network = _CompiledNetwork(weights)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -39,69 +42,68 @@ class NetworkPolicy:
     def act(
         self, observations: ArrayLike, action_masks: ArrayLike, rng: np.random.Generator
     ) -> Ints:
-        odds = self.probabilities(observations, action_masks)
-        return np.asarray(sample_actions(odds, rng.random((len(odds), 1))))
+        seen, masks = check_turns(observations, action_masks)
+        actions = np.zeros(len(seen), np.int64)
+        self._network.run(seen, masks, rng.random(len(seen)), _NO_ODDS, _NO_VALUES, actions)
+        return actions
 
     def probabilities(self, observations: ArrayLike, action_masks: ArrayLike) -> FloatRows:
         """Return each action's probability in each turn: all zeros where the mask is."""
         seen, masks = check_turns(observations, action_masks)
-        logits = np.where(masks, self._run(seen)[0], np.float32(-1e30))
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True)) * masks
-        probabilities: FloatRows = odds / np.maximum(odds.sum(axis=1, keepdims=True), 1)
-        return probabilities
+        odds = np.zeros(masks.shape, np.float32)
+        self._network.run(seen, masks, _NO_LUCK, odds, _NO_VALUES, _NO_ACTIONS)
+        return odds
 
-    def values(self, observations: ArrayLike) -> NDArray[np.float32]:
+    def values(self, observations: ArrayLike) -> Values:
         """Return the final reward that the player to move expects, against its training field."""
         no_masks = np.zeros((*np.shape(observations)[:-1], NUM_ACTIONS), np.int8)
-        return self._run(check_turns(observations, no_masks)[0])[1]
-
-    def _run(self, seen: ByteRows) -> tuple[FloatRows, NDArray[np.float32]]:
-        logits = np.empty((len(seen), NUM_ACTIONS), np.float32)
+        seen = check_turns(observations, no_masks)[0]
         values = np.empty(len(seen), np.float32)
-        run = self._net.slots if self._weights.network["kind"] == "slots" else self._net.mlp
-        counts = player_counts(seen)
-        for players in np.unique(counts):
-            turns = np.flatnonzero(counts == players)
-            for start in range(0, len(turns), _CHUNK):
-                chunk = turns[start : start + _CHUNK]
-                logits[chunk], values[chunk] = run(seen[chunk])
-        return logits, values
+        self._network.run(seen, _NO_MASKS, _NO_LUCK, _NO_ODDS, values, _NO_ACTIONS)
+        return values
+
+    def _assess(self, observations: ArrayLike, action_masks: ArrayLike) -> tuple[FloatRows, Values]:
+        """Return `probabilities` and `values` from one pass."""
+        seen, masks = check_turns(observations, action_masks)
+        odds, values = np.zeros(masks.shape, np.float32), np.empty(len(seen), np.float32)
+        self._network.run(seen, masks, _NO_LUCK, odds, values, _NO_ACTIONS)
+        return odds, values
 
 
-class _NumPyBackend:
+class _CompiledNetwork:
+    """Weights laid out for their pass, and working memory for each thread that runs it."""
+
     def __init__(self, weights: Weights) -> None:
-        self._network = weights.network
-        self._arrays = {name: array.T.copy() for name, array in weights.arrays.items()}
+        self._weights = weights
+        self._pass: Any = slot_pass if weights.network["kind"] == "slots" else mlp_pass
+        self._blocks, self._plan = pack(self._pass.layers_of(weights))
+        self._threads = threading.local()
 
-    def linear(self, layer: str, inputs: Any) -> Any:
-        outputs = inputs.reshape(-1, inputs.shape[-1]) @ self._arrays[f"{layer}.weight"]
-        outputs += self._arrays[f"{layer}.bias"]
-        return outputs.reshape(*inputs.shape[:-1], -1)
+    def __reduce__(self) -> tuple[type[Self], tuple[Weights]]:
+        return type(self), (self._weights,)
 
-    def relu(self, inputs: Any) -> Any:
-        return np.maximum(inputs, 0, out=inputs)
-
-    def split(self, inputs: Any, first: int) -> Any:
-        return inputs[:first], inputs[first:]
-
-    def join(self, first: Any, rest: Any) -> Any:
-        return np.concatenate([first, rest])
-
-    def constant(self, matrix: NDArray[np.float32]) -> Any:
-        return matrix
-
-    def slots(self, seen: ByteRows) -> tuple[Any, Any]:
-        features = slot_features(seen) * np.float32(1 / UNIT)
-        scores, values = layers.forward(self, self._network["depth"], features)
-        flat = scores.transpose(1, 0, 2).reshape(len(seen), -1)
-        return flat @ layers.scores_to_logits(len(scores)), values
-
-    def mlp(self, seen: ByteRows) -> tuple[Any, Any]:
-        return self._tower("actor", seen), self._tower("critic", seen)[:, 0]
-
-    def _tower(self, name: str, seen: ByteRows) -> Any:
-        activation = np.tanh if self._network["activation"] == "tanh" else self.relu
-        hidden, depth = seen.astype(np.float32), len(self._network[name])
-        for level in range(depth):
-            hidden = activation(self.linear(f"{name}{level}", hidden))
-        return self.linear(f"{name}{depth}", hidden)
+    def run(
+        self,
+        seen: ByteRows,
+        masks: ByteRows,
+        luck: Floats,
+        odds: FloatRows,
+        values: Values,
+        actions: Ints,
+    ) -> None:
+        own = self._threads
+        if not hasattr(own, "notebook"):
+            own.work = new_work(self._plan, self._pass.LINES)
+            own.notebook = self._pass.new_notebook(self._weights)
+        self._pass.forward.run(
+            seen,
+            masks,
+            luck,
+            self._blocks,
+            self._plan,
+            own.work,
+            own.notebook,
+            odds,
+            values,
+            actions,
+        )

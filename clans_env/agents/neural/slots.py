@@ -6,6 +6,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from clans_env.agents.neural.lanes import LANES
 from clans_env.engine.jit.compiler import compiled
 from clans_env.engine.jit.intrinsics import as_record
 from clans_env.engine.state import VALUES
@@ -29,13 +30,14 @@ FEATURES = np.dtype(
     + [(name, "i1") for names in _SINGLE.values() for name in names.split()]
 )
 NUM_FEATURES = FEATURES.itemsize
-Features: TypeAlias = Annotated[NDArray[np.int8], numba.int8[:, :, :, ::1]]  # clan, row, turn
+SLOT_SIZE = 2 * LANES  # its features, then zeros
+Features: TypeAlias = Annotated[NDArray[np.int8], numba.int8[:, :, ::1]]  # by clan and row
 Slot: TypeAlias = Any  # one FEATURES record
 
 
 @compiled
 def slot_at(slots: Features, clan: int, row: int) -> Slot:
-    return as_record(slots[clan, row, 0], FEATURES)
+    return as_record(slots[clan, row], FEATURES)
 
 
 @compiled

@@ -54,6 +54,9 @@ class Weights:
             digest.update(self.arrays[name].astype("<f4").tobytes())
         return digest.hexdigest()
 
+    def layer(self, name: str) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        return self.arrays[f"{name}.weight"], self.arrays[f"{name}.bias"]
+
     def save(self, path: PathLike) -> None:
         header = {"format": FORMAT, "version": VERSION, "environment": ENVIRONMENT}
         write_archive(path, header | {"network": self.network}, self.arrays)

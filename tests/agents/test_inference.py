@@ -1,0 +1,89 @@
+"""The compiled passes, against the same networks in torch."""
+
+import copy
+import os
+import pickle
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from clans_env import load_policy
+from clans_env.agents import NetworkPolicy
+from clans_env.agents.neural.weights import Weights
+from clans_env.agents.policy import sample_actions
+from tests.agents.test_weights import DATA, turns
+
+
+def assert_agrees(policy, seen, masks, odds, values):
+    np.testing.assert_allclose(policy.probabilities(seen, masks), odds.detach(), atol=2e-5)
+    np.testing.assert_allclose(policy.values(seen), values.detach(), atol=2e-5, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("width", "depth"), [(1, 1), (33, 3), (64, 2), (65, 1), (150, 2)])
+def test_a_slot_network_of_any_shape_agrees_with_torch(width, depth, players, rng):
+    torch = pytest.importorskip("torch")
+    from clans_env.learn import SlotNetwork
+
+    network = SlotNetwork(width, depth, seed=0)
+    for parameter in network.parameters():  # a new network has no biases, and is nearly uniform
+        parameter.data += torch.from_numpy(rng.normal(0, 0.2 / width**0.5, parameter.shape))
+    seen, legal = (array[:-3] for array in turns(players))
+    for masks in (legal, rng.random(legal.shape) < 0.1):
+        log_probs, values = network(seen, masks)
+        assert_agrees(network.to_policy(), seen, masks, log_probs.exp(), values)
+
+
+@pytest.mark.parametrize("activation", ["tanh", "relu"])
+@pytest.mark.parametrize(("actor", "critic"), [([], [7]), ([64, 64], []), ([500, 3, 65], [1, 130])])
+def test_an_mlp_of_any_shape_agrees_with_torch(activation, actor, critic, rng):
+    torch = pytest.importorskip("torch")
+    seen, masks = (array[:-3] for array in turns(3))
+    arrays, outputs = {}, {}
+    for tower, widths in (("actor", [*actor, 208]), ("critic", [*critic, 1])):
+        hidden = torch.from_numpy(seen).float()
+        for level, (fan_in, fan_out) in enumerate(pairwise([352, *widths])):
+            weight = rng.normal(0, 0.5 / fan_in**0.5, (fan_out, fan_in)).astype(np.float32)
+            bias = rng.normal(0, 0.5, fan_out).astype(np.float32)
+            arrays |= {f"{tower}{level}.weight": weight, f"{tower}{level}.bias": bias}
+            outputs[tower] = hidden @ torch.from_numpy(weight).T + torch.from_numpy(bias)
+            hidden = getattr(outputs[tower], activation)()
+    network = {"kind": "mlp", "activation": activation, "actor": actor, "critic": critic}
+    odds = outputs["actor"].masked_fill(torch.from_numpy(masks == 0), -torch.inf).softmax(dim=1)
+    policy = NetworkPolicy(Weights(network, arrays))
+    assert_agrees(policy, seen, masks, odds, outputs["critic"][:, 0])
+
+
+@pytest.mark.parametrize("name", ["champion", DATA / "weights_v1_mlp.npz"], ids=["slots", "mlp"])
+def test_every_way_of_asking_gives_exactly_the_same_answer(name):
+    policy = load_policy(name)
+    seen, masks = map(np.concatenate, zip(*map(turns, (5, 2, 3)), strict=True))
+    order = np.random.default_rng(0).permutation(len(seen))
+    odds, values = policy.probabilities(seen, masks)[order], policy.values(seen)[order]
+    seen, masks = seen[order], masks[order]
+    for each in (policy, copy.deepcopy(policy), pickle.loads(pickle.dumps(policy))):
+        assert np.array_equal(each._assess(seen, masks)[0], odds)
+        assert np.array_equal(each._assess(seen, masks)[1], values)
+    assert np.array_equal(policy.probabilities(seen[5:6], masks[5:6])[0], odds[5])
+    drawn = sample_actions(odds, np.random.default_rng(1).random((len(odds), 1)))
+    assert np.array_equal(policy.act(seen, masks, np.random.default_rng(1)), drawn)
+
+
+def test_threads_can_share_a_policy():
+    champion, batches = load_policy("champion"), [turns(players) for players in (2, 3, 4, 5)] * 10
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(lambda batch: champion.probabilities(*batch), batches))
+    for batch, answer in zip(batches, answers, strict=True):
+        assert np.array_equal(champion.probabilities(*batch), answer)
+
+
+def test_layers_need_no_wide_instructions(tmp_path):
+    code = (
+        "from tests.agents import test_weights as tests;"
+        "tests.test_version_1_files_still_give_their_probabilities_and_values('mlp')"
+    )
+    plain = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", code], env=plain, cwd=DATA.parents[1], check=True)
