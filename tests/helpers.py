@@ -1,6 +1,7 @@
 """Ways to play a game in a test."""
 
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -97,3 +98,9 @@ def uninstall(monkeypatch, library):
     monkeypatch.setitem(sys.modules, library, None)
     for name in [name for name in sys.modules if name.startswith("clans_env.render.picture")]:
         monkeypatch.delitem(sys.modules, name)
+
+
+def on_another_thread(task):
+    """Locks tell threads apart as they do processes."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(task).result()

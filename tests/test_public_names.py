@@ -15,8 +15,8 @@ PUBLIC = {
     """,
     "clans_env.agents": "CounterPolicy NetworkPolicy RandomPolicy SearchPolicy TacticianPolicy",
     "clans_env.arena": """
-        Comparison PolicyError Report Result Standing compare cross_table evaluate mixed_table
-        run_suite
+        Comparison PolicyError Report Result Standing compare cross_table evaluate identify
+        mixed_table run_suite
     """,
     "clans_env.clans_v0": "env raw_env",
     "clans_env.events": """
@@ -26,7 +26,8 @@ PUBLIC = {
     "clans_env.integrations.openspiel": "PolicyBot",
     "clans_env.integrations.sb3": "ClansPolicy ClansVecEnv SlotNetwork export_weights load_zip",
     "clans_env.learn": """
-        Checkpoint SlotNetwork TrainingRun advantages_by_seat sample_actions slot_features
+        Checkpoint SlotNetwork TrainingRun advantages_by_seat claim_files claim_folder
+        interrupted_by_termination sample_actions slot_features
     """,
     "clans_env.records": "Moves Record RecordWriter read_records record_games to_arrays",
     "clans_env.render.gif": "write_gif",

@@ -182,32 +182,32 @@ def main(settings: Settings) -> None:
     collectors = [Collector(batch, rng) for batch in batches]
     stride = settings.games * settings.horizon * len(collectors)
 
-    while run.step < settings.steps:
-        left = 1 - settings.anneal * run.step / settings.steps
-        heat = 1 + (settings.early_entropy - 1) * left
-        for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = settings.learning_rate * left
-        played = [each.play(network, average, settings, rng) for each in collectors]
-        for part in range(settings.minibatches):
-            network.zero_grad()
-            for players, moves in zip(settings.players, played, strict=True):
-                share = Rollout(*(each[part :: settings.minibatches] for each in moves))
-                torch.autograd.backward(loss(network, share, settings, heat * 2 / players))
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+    with run:
+        while run.step < settings.steps:
+            left = 1 - settings.anneal * run.step / settings.steps
+            heat = 1 + (settings.early_entropy - 1) * left
             for optimizer in optimizers:
-                optimizer.step()
-        run.advance(stride, entropies(settings.players, played))
+                optimizer.param_groups[0]["lr"] = settings.learning_rate * left
+            played = [each.play(network, average, settings, rng) for each in collectors]
+            for part in range(settings.minibatches):
+                network.zero_grad()
+                for players, moves in zip(settings.players, played, strict=True):
+                    share = Rollout(*(each[part :: settings.minibatches] for each in moves))
+                    torch.autograd.backward(loss(network, share, settings, heat * 2 / players))
+                torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+                for optimizer in optimizers:
+                    optimizer.step()
+            run.advance(stride, entropies(settings.players, played))
 
-        weight = stride / max(stride, settings.averaging * run.step)
-        for slow, fast in zip(average.parameters(), network.parameters(), strict=True):
-            slow.lerp_(fast.detach(), weight)
-        if run.checkpoint_due:
-            policy = average.to_policy()
-            add_to_curves(run, policy, settings)
-            policy.save(run.folder / f"snapshot-{run.step:012}.npz")
-            policy.save(run.folder / "weights.npz")
-            run.save(networks, optimizers)
-    run.close()
+            weight = stride / max(stride, settings.averaging * run.step)
+            for slow, fast in zip(average.parameters(), network.parameters(), strict=True):
+                slow.lerp_(fast.detach(), weight)
+            if run.checkpoint_due:
+                policy = average.to_policy()
+                add_to_curves(run, policy, settings)
+                policy.save(run.folder / f"snapshot-{run.step:012}.npz")
+                policy.save(run.folder / "weights.npz")
+                run.save(networks, optimizers)
     print(f"The weights are in {run.folder / 'weights.npz'}.")
 
 

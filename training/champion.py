@@ -16,7 +16,7 @@ from torch.optim import Optimizer
 from tqdm import tqdm
 
 from clans_env import BatchEnv
-from clans_env.learn import SlotNetwork, sample_actions
+from clans_env.learn import SlotNetwork, claim_folder, sample_actions
 from training import allseats
 from training.script import CommonSettings, run_script
 
@@ -106,6 +106,11 @@ def train(stage: allseats.Settings, name: str, settings: Settings) -> list[Path]
 
 
 def main(settings: Settings) -> None:
+    with claim_folder(settings.out):
+        follow_recipe(settings)
+
+
+def follow_recipe(settings: Settings) -> None:
     def load(paths: list[Path]) -> list[SlotNetwork]:
         bfloat16, device = settings.use_bfloat16(), settings.torch_device()
         return [SlotNetwork.from_policy(path, bfloat16=bfloat16).to(device) for path in paths]

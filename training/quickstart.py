@@ -10,6 +10,7 @@ from sb3_contrib import MaskablePPO
 from clans_env import OpponentPool
 from clans_env.arena import evaluate
 from clans_env.integrations.sb3 import ClansPolicy, ClansVecEnv, export_weights
+from clans_env.learn import claim_files
 from training.script import CommonSettings, run_script
 
 BOTS = ("random", "counter")
@@ -43,12 +44,10 @@ def main(settings: Settings) -> None:
         seed=settings.seed % 2**32,
         device=settings.torch_device(),
     )
-    if settings.out.is_dir():  # better to fail now than after training
-        raise ValueError(f"--out must name a file, but {settings.out} is a folder.")
-    settings.out.parent.mkdir(parents=True, exist_ok=True)
     warnings.filterwarnings("ignore", "rich is experimental")
-    model.learn(settings.steps, progress_bar=True)
-    export_weights(model, settings.out)
+    with claim_files([(settings.out, "clans-weights")]):
+        model.learn(settings.steps, progress_bar=True)
+        export_weights(model, settings.out)
 
     print(f"Saved {settings.out}. Win share at {settings.players} players, with 95% intervals:")
     deals: Any = {"games": settings.evaluation_games, "seed": settings.seed, "deck": deck}

@@ -12,7 +12,7 @@ import tyro
 
 from clans_env import Deck, Policy, load_deck, load_policy
 from clans_env.arena import evaluate
-from clans_env.learn import TrainingRun
+from clans_env.learn import TrainingRun, interrupted_by_termination
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,9 +90,12 @@ def run_script(kind: type[S], main: Callable[[S], object], description: str | No
         settings = tyro.cli(kind, description=description)
         if isinstance(settings, CommonSettings):
             torch.set_num_threads(settings.threads)
-        main(settings)
+        with interrupted_by_termination():
+            main(settings)
     except (ValueError, OSError) as error:
         sys.exit(f"Error: {error}")
+    except MemoryError:
+        sys.exit("Error: There is not enough memory. Lower --games.")
     except KeyboardInterrupt:
         print("\nInterrupted.", file=sys.stderr)
         sys.exit(130)

@@ -94,21 +94,21 @@ def main(settings: Settings) -> None:
     league = League(settings, network, run.notes.get("league", []))
     run.restore({"network": network, **league.members}, [learner.optimizer])
 
-    while run.step < settings.steps:
-        learner.env.set_opponents(league.pool(rng))
-        run.advance(learner.stride, learner.improve(run.step / settings.steps))
-        if not run.checkpoint_due:
-            continue
-        league.add("snapshot", run.step, network)
-        if settings.exploiter_steps and run.step < settings.steps:
-            seed = int(rng.integers(2**32))
-            league.add("exploiter", run.step, train_exploiter(settings, network, seed))
-        policy = network.to_policy()
-        add_to_curves(run, policy, settings)
-        policy.save(run.folder / "weights.npz")
-        run.notes["league"] = list(league.members)
-        run.save({"network": network, **league.members}, [learner.optimizer])
-    run.close()
+    with run:
+        while run.step < settings.steps:
+            learner.env.set_opponents(league.pool(rng))
+            run.advance(learner.stride, learner.improve(run.step / settings.steps))
+            if not run.checkpoint_due:
+                continue
+            league.add("snapshot", run.step, network)
+            if settings.exploiter_steps and run.step < settings.steps:
+                seed = int(rng.integers(2**32))
+                league.add("exploiter", run.step, train_exploiter(settings, network, seed))
+            policy = network.to_policy()
+            add_to_curves(run, policy, settings)
+            policy.save(run.folder / "weights.npz")
+            run.notes["league"] = list(league.members)
+            run.save({"network": network, **league.members}, [learner.optimizer])
     print(f"The weights are in {run.folder / 'weights.npz'}.")
 
 

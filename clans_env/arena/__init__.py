@@ -1,6 +1,6 @@
 """Measuring policies against each other, on duplicate deals and with honest intervals."""
 
-from clans_env.arena.api import cross_table, evaluate, mixed_table, run_suite
+from clans_env.arena.api import cross_table, evaluate, identify, mixed_table, run_suite
 from clans_env.arena.report import Report
 from clans_env.arena.statistics import Comparison, Result, Standing, compare
 from clans_env.errors import PolicyError
@@ -14,6 +14,7 @@ __all__ = [
     "compare",
     "cross_table",
     "evaluate",
+    "identify",
     "mixed_table",
     "run_suite",
 ]

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import TypeAlias, Unpack
 
 from clans_env.agents.registry import PolicySpec
-from clans_env.arena.entrants import Entrant, enter, named_apart
+from clans_env.arena.entrants import Entrant, enter, named_apart, tried
+from clans_env.arena.fingerprint import Trial
 from clans_env.arena.match import Match
 from clans_env.arena.report import Report
 from clans_env.arena.runner import Run, RunOptions
@@ -89,6 +90,15 @@ def run_suite(
 ) -> Report:
     """Evaluate a policy on a suite's fixed deals, opponents and player counts."""
     return Run(suite_matches(policy, version, allow_pickle), version).play(**options)
+
+
+def identify(
+    policy: PolicySpec, *, num_players: int = 3, deck: Deck | None = None
+) -> dict[str, str | None]:
+    """Return hashes of a policy's "weights", "code" and "play", to tell later if it has changed."""
+    trial = Trial.before(RuleSet.of(num_players, deck, DEFAULT_MAX_ROUNDS), MAX_GAMES)
+    known = tried(enter(policy), [trial])
+    return {"weights": known.weights_sha256, "code": known.source_sha256, "play": known.play_sha256}
 
 
 def cross_matches(

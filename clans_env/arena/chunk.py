@@ -87,13 +87,18 @@ class _Contestant(Player):
             raise self._failure(batch, games, "raised an error", what) from error
 
     def _failure(self, batch: SeatedBatch, games: Ints, fault: str, detail: str) -> PolicyError:
-        while len(games) > 1:  # narrow a batch down to one turn that fails by itself
+        repeats = self._fails(batch, games)
+        while repeats and len(games) > 1:  # narrow a batch down to one turn that fails by itself
             halves = (half for half in np.array_split(games, 2) if self._fails(batch, half))
             if (half := next(halves, None)) is None:
                 break
             games = half
         game, state = games[0], batch.states[games[0]]
-        others = f", in a batch of {len(games)} turns that fails only as a whole" * (len(games) > 1)
+        others = f", or in another turn of that batch of {len(games)}" * (len(games) > 1)
+        if not repeats or (len(games) > 1 and not self._fails(batch, games)):
+            others += ". It did not always fail when asked again, so the fault comes and goes"
+        elif len(games) > 1:
+            others += ", which fails only as a whole"
         return PolicyError(
             f"The policy {self._entrant.name!r} {fault} at move {self._moves[game] + 1} of deal "
             f"{self._chunk.start + game}, in seat {state['to_move']} of "

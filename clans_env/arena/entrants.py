@@ -3,14 +3,18 @@
 import hashlib
 import os
 import sys
+import warnings
 import zipfile
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from clans_env.agents.neural.policy import NetworkPolicy
 from clans_env.agents.policy import Policy
 from clans_env.agents.registry import PolicySpec, is_built_in, load_policy
+from clans_env.arena.fingerprint import FAILS, VARIES, Trial, fingerprint
 from clans_env.support.checks import brief
 from clans_env.support.files import is_file, user_path
 
@@ -24,6 +28,9 @@ class Entrant:
     # Where a worker loads it from. With no spec, the policy itself is sent.
     spec: str | None = None
     folder: str = ""
+    fixed: bool = False  # its name or its weights settle how it plays
+    play_sha256: str | None = None  # of its moves in `trials`
+    trials: tuple[Trial, ...] = ()
 
     @property
     def policy(self) -> Policy:
@@ -38,14 +45,35 @@ def enter(spec: PolicySpec, name: str | None = None, *, allow_pickle: bool = Fal
     if not isinstance(spec, str | os.PathLike):
         policy = load_policy(spec)
         name = name or type(policy).__name__
-        return Entrant(name, _digest(policy), _source_hash(type(policy), None), policy)
+        return Entrant(
+            name,
+            _digest(policy),
+            _source_hash(type(policy), None),
+            policy,
+            fixed=type(policy) is NetworkPolicy,
+        )
     text = os.fspath(spec)
     name, built_in = name or text, is_built_in(spec)
     if not built_in and is_file(text):
         return _enter_file(text, name, allow_pickle)
     policy = load_policy(spec)
     source = None if built_in else _source_hash(type(policy), text.partition(":")[0])
-    return Entrant(name, _digest(policy), source, policy, text, str(Path.cwd()))
+    return Entrant(name, _digest(policy), source, policy, text, str(Path.cwd()), fixed=built_in)
+
+
+def tried(entrant: Entrant, trials: Sequence[Trial]) -> Entrant:
+    """Add the fingerprint of an entrant's play, and warn if that is not repeatable."""
+    if entrant.fixed or getattr(entrant.policy, "repeatable", True) is False:
+        return entrant
+    play = fingerprint(entrant.policy, trials)
+    if play == VARIES:
+        warnings.warn(
+            f"{entrant.name!r} is not repeatable: it played the same seeded turns in two ways. "
+            "So the seed does not fix its results, and resuming cannot tell if its play has "
+            "changed. Draw only from the rng that it is given, and keep nothing between calls.",
+            stacklevel=1,
+        )
+    return replace(entrant, play_sha256=play, trials=tuple(trials))
 
 
 def named_apart(entrants: list[Entrant]) -> list[Entrant]:
@@ -74,7 +102,7 @@ def _enter_file(text: str, name: str, allow_pickle: bool) -> Entrant:
             f"{brief(text)} is a Stable-Baselines3 zip, and loading one runs any code in it. "
             "If you trust it, pass --allow-pickle (in Python, allow_pickle=True)."
         )
-    return Entrant(name, _digest(policy) or _file_hash(path), None, policy)
+    return Entrant(name, _digest(policy) or _file_hash(path), None, policy, fixed=True)
 
 
 @lru_cache(maxsize=64)
@@ -83,7 +111,11 @@ def _load_on_worker(wanted: Entrant) -> Policy:
     if wanted.folder not in sys.path:
         sys.path.append(wanted.folder)
     found = enter(wanted.spec)
-    if (found.weights_sha256, found.source_sha256) != (wanted.weights_sha256, wanted.source_sha256):
+    same = found.weights_sha256 == wanted.weights_sha256
+    same &= found.source_sha256 == wanted.source_sha256
+    if same and wanted.play_sha256 not in (None, FAILS, VARIES):
+        same = fingerprint(found.policy, wanted.trials) in (wanted.play_sha256, FAILS)
+    if not same:
         raise ValueError(
             f"A worker has another version of {brief(wanted.name)}. Give every worker the same "
             "files, and restart the workers."

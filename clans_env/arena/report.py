@@ -9,6 +9,7 @@ from typing import Any
 
 from clans_env.arena import display, storage
 from clans_env.arena.match import Tallies
+from clans_env.arena.recording import Bookmark
 from clans_env.arena.statistics import Comparison, Result, Standing, compare, rank, results_of
 from clans_env.support.checks import printable
 from clans_env.support.files import PathLike, write_atomically, write_json
@@ -20,9 +21,10 @@ _NOT_IN_ENTRIES = ("seed", "max_rounds", "deck", "weights_sha256", "_sixtieths")
 class Report:
     """The finished matches of a run. `str(report)` gives its tables."""
 
-    def __init__(self, tallies: Tallies, suite: str | None) -> None:
+    def __init__(self, tallies: Tallies, suite: str | None, bookmark: Bookmark | None) -> None:
         self._tallies, self._suite, first = tallies, suite, next(iter(tallies))
         self._mixed, self._seed = first.mixed, first.seed
+        self._record = {"record": bookmark._asdict()} if bookmark else {}
         self.finished = all(tally.finished for tally in tallies.values())
         self.results: list[Result] = [
             result for each in tallies.items() if each[1].finished for result in results_of(*each)
@@ -68,7 +70,7 @@ class Report:
             "comparisons": [dataclasses.asdict(each) for each in self.comparisons],
             "matches": [storage.pack(*each) for each in self._tallies.items()],
         }
-        write_json(path, document)
+        write_json(path, document | self._record)
 
     def write_csv(self, path: PathLike) -> None:
         """Write one row for each result, with its provenance."""

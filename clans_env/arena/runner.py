@@ -5,22 +5,28 @@ import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from typing import Any, TypedDict
 
 from tqdm import tqdm
 
 from clans_env.arena import storage
-from clans_env.arena.chunk import Chunk, Played
+from clans_env.arena.chunk import Chunk
+from clans_env.arena.entrants import tried
+from clans_env.arena.fingerprint import Trial
 from clans_env.arena.match import Match, Tally
+from clans_env.arena.recording import Bookmark, Recording
 from clans_env.arena.report import Report
 from clans_env.arena.workers import play_chunks
-from clans_env.game import Game
-from clans_env.records import RecordWriter
+from clans_env.batch.memory import check_room
 from clans_env.support.checks import brief
-from clans_env.support.files import PathLike, check_outputs
+from clans_env.support.files import PathLike, is_file
+from clans_env.support.outputs import ANY_KIND, claim_files
 from clans_env.support.signals import uninterrupted
 
-_SAVE_SECONDS = 30.0
+# A save writes the whole run, so a large run saves less often and spends a twentieth on it.
+_SAVE_SECONDS, _PLAY_TO_SAVING = 5.0, 20
+_STATISTICS_BYTES = 40  # for each deal of the largest match, while its interval is worked out
 
 
 class RunOptions(TypedDict, total=False):
@@ -35,15 +41,18 @@ class RunOptions(TypedDict, total=False):
 
 class Run:
     def __init__(self, matches: Sequence[Match], suite: str | None = None) -> None:
-        self._tallies = {match: Tally(len(match.entrants), match.deals) for match in matches}
+        _check_room(matches)
+        self._tallies = {each: Tally(len(each.entrants), each.deals) for each in _tried(matches)}
         self._suite = suite
+        self._bookmark: Bookmark | None = None
+        self._next_save = 0.0
 
     @property
     def games_played(self) -> int:
         return sum(tally.deals * match.players for match, tally in self._tallies.items())
 
     def report(self) -> Report:
-        return Report(self._tallies, self._suite)
+        return Report(self._tallies, self._suite, self._bookmark)
 
     def play(
         self,
@@ -58,31 +67,50 @@ class Run:
             raise ValueError(
                 f"executor must be a concurrent.futures.Executor, not {brief(executor)}."
             )
-        check_outputs([save, record])
-        self._begin(save, resume)
-        unsaved, saved_at = False, time.monotonic()
         with ExitStack() as stack:
-            writer = None if record is None else stack.enter_context(RecordWriter(record))
+            stack.enter_context(claim_files(run_files(save, resume, record)))
+            self._begin(save, resume, record)
+            recording = None
+            if record is not None:
+                recording = stack.enter_context(Recording(record, self._bookmark))
+                self._bookmark = recording.bookmark
+            # An earlier run's results stay until this one has something to put in their place.
+            replacing = save is not None and is_file(save) and not resume
+            if not replacing:
+                self._save(save, recording)
             bar = stack.enter_context(self._progress_bar(progress))
-            chunks = play_chunks(self._chunks_left(keep_actions=writer is not None), executor)
+            chunks = play_chunks(self._chunks_left(keep_actions=record is not None), executor)
             stack.enter_context(closing(chunks))
+            unsaved = False
             try:
                 for chunk, played in chunks:
-                    # Recorded, counted and saved together, so that resuming repeats no record.
                     with uninterrupted():
-                        if writer:
-                            _record(writer, chunk, played)
+                        if replacing:
+                            self._save(save, recording)
+                        if recording:
+                            recording.add(chunk, played)
+                            self._bookmark = recording.bookmark
                         self._tallies[chunk.match].add(played.tally)
-                        unsaved = True
-                        if save and (writer or time.monotonic() - saved_at > _SAVE_SECONDS):
-                            self.report().write_json(save)
-                            unsaved, saved_at = False, time.monotonic()
+                        replacing, unsaved = False, True
+                        if time.monotonic() >= self._next_save:
+                            self._save(save, recording)
+                            unsaved = False
                         bar.update(played.tally.deals * chunk.match.players)
             finally:
-                if save and unsaved:
-                    with uninterrupted():
-                        self.report().write_json(save)
+                if unsaved:
+                    self._save(save, recording)
         return self.report()
+
+    def _save(self, save: PathLike | None, recording: Recording | None) -> None:
+        if save is None:
+            return
+        began = time.monotonic()
+        with uninterrupted():
+            if recording:
+                recording.sync()
+            self.report().write_json(save)
+        now = time.monotonic()
+        self._next_save = now + max(_SAVE_SECONDS, _PLAY_TO_SAVING * (now - began))
 
     def _progress_bar(self, shown: bool) -> Any:
         return tqdm(
@@ -94,14 +122,14 @@ class Run:
             bar_format="{l_bar}{bar}| {n:,}/{total:,} games, {elapsed}",
         )
 
-    def _begin(self, save: PathLike | None, resume: bool) -> None:
+    def _begin(self, save: PathLike | None, resume: bool, record: PathLike | None) -> None:
         if save is None:
             if resume:
                 raise ValueError("resume needs save, the JSON file that the run wrote.")
             return
         if resume:
-            storage.restore(self._tallies, self._suite, save)
-        elif storage.holds_unfinished_run(save):
+            self._bookmark = storage.restore(self._tallies, self._suite, save)
+        elif storage.holds_unfinished_run(save, record):
             raise ValueError(
                 f"{str(save)!r} holds an unfinished run. Go on with it by --resume (in Python, "
                 "resume=True), delete it, or name another file."
@@ -114,12 +142,27 @@ class Run:
                 yield Chunk(match, start, min(start + size, match.deals), keep_actions)
 
 
-def _record(writer: RecordWriter, chunk: Chunk, played: Played) -> None:
-    match = chunk.match
-    seatings = [match.seating(chunk.start, chunk.stop, turn) for turn in range(len(played.actions))]
-    for place, deal in enumerate(chunk.deals().tolist()):
-        for seating, actions in zip(seatings, played.actions, strict=True):
-            game = Game(**vars(match.ruleset), seed=deal)
-            for action in actions[place]:
-                game.step(action)
-            writer.write(game, [match.entrants[holder].name for holder in seating[place]])
+def run_files(
+    save: PathLike | None, resume: bool, record: PathLike | None
+) -> list[tuple[PathLike | None, str | None]]:
+    """Return a run's files as `claim_files` takes them."""
+    return [(save, ANY_KIND if resume else storage.FORMAT), (record, ANY_KIND)]
+
+
+def _check_room(matches: Sequence[Match]) -> None:
+    sizes = [2 * len(match.entrants) * match.deals for match in matches]
+    # The tallies, and three copies of them as text while they are saved or read.
+    needed = 4 * sum(sizes) + _STATISTICS_BYTES * max(match.deals for match in matches)
+    check_room(sum(match.deals * match.players for match in matches), needed, "Play fewer games.")
+
+
+def _tried(matches: Sequence[Match]) -> list[Match]:
+    """Fingerprint each entrant once, at each of the player counts that it plays."""
+    entrants = {each.name: each for match in matches for each in match.entrants}
+    trials: dict[str, dict[int, Trial]] = {name: {} for name in entrants}
+    for match in matches:
+        for each in match.entrants:
+            trial = Trial.before(match.ruleset, match.deals * match.players)
+            trials[each.name].setdefault(match.players, trial)
+    known = {name: tried(each, list(trials[name].values())) for name, each in entrants.items()}
+    return [replace(m, entrants=tuple(known[each.name] for each in m.entrants)) for m in matches]

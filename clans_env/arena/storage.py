@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from clans_env.arena.match import NUM_COUNTS, WHOLE_WIN, Match, Tallies, Tally
+from clans_env.arena.recording import Bookmark
 from clans_env.support.checks import brief, printable, whole_number
-from clans_env.support.files import PathLike, user_path
+from clans_env.support.files import PathLike, is_file, user_path
 from clans_env.support.parsing import check_version
 from clans_env.support.version import __version__
 
@@ -20,6 +21,7 @@ FORMAT, VERSION = "clans-arena", 1
 RULES = "clans-v0"
 MAX_FILE_BYTES = 2**30
 
+_EDITS = {"source_sha256": "code", "play_sha256": "play"}
 _START_AGAIN = "Resume with what the run began with, or start a new run in another file."
 
 
@@ -35,8 +37,8 @@ def provenance(tallies: Tallies, suite: str | None) -> dict[str, Any]:
         "seed": match.seed,
         "rules": {"name": RULES, "max_rounds": match.ruleset.max_rounds, "deck": deck},
         "policies": [
-            {"name": name, "weights_sha256": e.weights_sha256, "source_sha256": e.source_sha256}
-            for name, e in entrants.items()
+            {key: getattr(each, key) for key in ("name", "weights_sha256", *_EDITS)}
+            for each in entrants.values()
         ],
     }
 
@@ -48,30 +50,42 @@ def pack(match: Match, tally: Tally) -> dict[str, Any]:
     return _outline(match) | {"deals_played": tally.deals, "tally": packed}
 
 
-def restore(tallies: Tallies, suite: str | None, path: PathLike) -> None:
+def restore(tallies: Tallies, suite: str | None, path: PathLike) -> Bookmark:
     """Add what `path` holds to blank tallies, or refuse it and change nothing."""
     try:
         saved = _read(user_path(path))
         edited = _check_same_run(saved, tallies, suite)
         kept = [_unpack(*each) for each in zip(saved["matches"], tallies, strict=True)]
+        start, counted = _bookmark(saved)
     except (KeyError, TypeError, zlib.error) as error:
         cause = f"It lacks {error}" if isinstance(error, KeyError) else "It is damaged"
         raise ValueError(printable(f"Cannot resume {path}. {cause}. Start a new run.")) from None
     except ValueError as error:
         raise ValueError(printable(f"Cannot resume {path}. {error}")) from None
-    for name in edited:
-        message = f"The code of {name!r} has changed, so its matches are played again."
+    for name, what in edited.items():
+        message = f"The {what} of {name!r} has changed, so its matches are played again."
         warnings.warn(message, stacklevel=1)
     for (match, tally), more in zip(tallies.items(), kept, strict=True):
         if not any(entrant.name in edited for entrant in match.entrants):
             tally.add(more)
+    return Bookmark(start, start if edited else counted)
 
 
-def holds_unfinished_run(path: PathLike) -> bool:
+def holds_unfinished_run(path: PathLike, record: PathLike | None) -> bool:
+    """Say whether a run has stopped after it counted a game, or added one to `record`."""
     try:
-        return _read(user_path(path)).get("finished") is False
-    except ValueError:
+        saved = _read(user_path(path))
+        begun = any(match["deals_played"] for match in saved["matches"])
+        if record is not None and is_file(record) and "record" in saved:
+            begun |= user_path(record).stat().st_size > _bookmark(saved).start
+    except (ValueError, KeyError, TypeError):
         return False
+    return begun and saved.get("finished") is False
+
+
+def _bookmark(saved: Any) -> Bookmark:
+    places = saved.get("record", dict.fromkeys(Bookmark._fields, 0))
+    return Bookmark(*(whole_number(f"record.{key}", places[key], 0) for key in Bookmark._fields))
 
 
 def _outline(match: Match) -> dict[str, Any]:
@@ -98,8 +112,8 @@ def _read(path: Path) -> dict[str, Any]:
     return saved
 
 
-def _check_same_run(saved: Any, tallies: Tallies, suite: str | None) -> list[str]:
-    """Return the policies whose code has been edited. Any other difference is refused."""
+def _check_same_run(saved: Any, tallies: Tallies, suite: str | None) -> dict[str, str]:
+    """Return the policies that have been edited, and what shows it. Refuse any other change."""
     now = provenance(tallies, suite)
     for key in ("suite", "seed"):  # a release changes no game, so the package's version may differ
         _check_same(key, saved[key], now[key])
@@ -115,7 +129,12 @@ def _check_same_run(saved: Any, tallies: Tallies, suite: str | None) -> list[str
     for old, new in policies:
         if old["weights_sha256"] != new["weights_sha256"]:
             raise ValueError(f"The weights of {new['name']!r} have changed. {_START_AGAIN}")
-    return [new["name"] for old, new in policies if old["source_sha256"] != new["source_sha256"]]
+    return {
+        new["name"]: what
+        for old, new in policies
+        for key, what in reversed(_EDITS.items())
+        if old.get(key, new[key]) != new[key]  # the first release kept no fingerprint
+    }
 
 
 def _check_same(what: str, old: object, new: object) -> None:

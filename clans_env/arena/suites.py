@@ -1,6 +1,6 @@
 """Fixed benchmarks. A published suite never changes: any change is a new version."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from clans_env.agents.bots.search import SearchPolicy
 from clans_env.agents.registry import PolicySpec
@@ -42,6 +42,7 @@ def suite_matches(policy: PolicySpec, version: str, allow_pickle: bool) -> list[
         enter(SearchPolicy(rollouts=suite.rollouts) if name == "search" else name, name)
         for name in suite.games
     ]
+    fields = [replace(field, fixed=True) for field in fields]
     # Named last, so that the opponents keep their names.
     challenger = named_apart([*fields, enter(policy, allow_pickle=allow_pickle)])[-1]
     return [

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import warnings
 from collections import deque
@@ -53,6 +54,7 @@ def _outcome(chunk: Chunk, future: Future[Played]) -> tuple[Chunk, Played]:
 
 
 MAX_WORKERS = 1024
+_MOST_ON_WINDOWS = 61  # that a ProcessPoolExecutor takes
 _CONNECT_SECONDS = 10
 _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
@@ -61,6 +63,9 @@ _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
 def local_workers(count: int) -> Iterator[Executor]:
     """Yield a pool of new processes, which end with the block even in the middle of a chunk."""
     count = whole_number("workers", count, 1, MAX_WORKERS)
+    if sys.platform == "win32" and count > _MOST_ON_WINDOWS:
+        count = _MOST_ON_WINDOWS
+        warnings.warn(f"Windows allows {count} workers, so that many are used.", stacklevel=1)
     others = set(multiprocessing.active_children())
     # Spawned, because a fork of a process with threads (PyTorch's, say) can hang.
     pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _follow_parent)

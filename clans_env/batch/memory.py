@@ -20,15 +20,19 @@ class NoRoomError(ValueError):
 
 def check_num_envs(num_envs: object, bytes_per_game: int) -> int:
     count = whole_number("num_envs", num_envs, 1, MAX_GAMES)
-    needed = count * bytes_per_game
+    check_room(count, count * bytes_per_game, "Lower num_envs.")
+    return count
+
+
+def check_room(games: int, needed: int, remedy: str) -> None:
+    """Refuse games that need more bytes than there are."""
     if needed > _TOO_LITTLE_TO_ASK:
         room, bound = min(_rooms(), default=(needed, ""))
         if needed > room:
             raise NoRoomError(
-                f"{count:,} games need about {needed / 1e9:,.2f} GB of memory, but {bound} leaves "
-                f"{max(room, 0) / 1e9:,.2f} GB. Lower num_envs."
+                f"{games:,} games need about {needed / 1e9:,.2f} GB of memory, but {bound} leaves "
+                f"{max(room, 0) / 1e9:,.2f} GB. {remedy}"
             )
-    return count
 
 
 def _rooms() -> Iterator[tuple[int, str]]:

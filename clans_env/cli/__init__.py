@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Sequence
 
 from clans_env.support.checks import printable
+from clans_env.support.signals import interrupted_by_termination
 from clans_env.support.version import __version__
 
 _COMMANDS = {
@@ -35,7 +36,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit its encoding
     usual, warnings.formatwarning = warnings.formatwarning, _format_warning
     try:
-        args.run(args)
+        with interrupted_by_termination():
+            args.run(args)
         sys.stdout.flush()
     except KeyboardInterrupt:
         print("\nInterrupted.", file=sys.stderr)
@@ -43,6 +45,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader has left, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except MemoryError:
+        print(_notice("There is not enough memory. Ask for less."), end="", file=sys.stderr)
+        return 1
     except (ValueError, OSError, ImportError) as error:
         print(_notice(error), end="", file=sys.stderr)
         return 1

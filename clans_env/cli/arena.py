@@ -4,20 +4,22 @@ import argparse
 import os
 import shlex
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
 
 from clans_env.arena.api import DEFAULT_GAMES, cross_matches, mixed_match
-from clans_env.arena.runner import Run
+from clans_env.arena.report import Report
+from clans_env.arena.runner import Run, run_files
 from clans_env.arena.suites import SUITES, suite_matches
 from clans_env.arena.workers import MAX_WORKERS, cluster_workers, local_workers
 from clans_env.game.deck_file import load_deck
 from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS
 from clans_env.support.checks import printable, whole_number
-from clans_env.support.files import check_outputs, user_path
+from clans_env.support.files import CSV_RESULTS, user_path
+from clans_env.support.outputs import claim_files
 from clans_env.support.plots import check_figure
-from clans_env.support.signals import interrupted_by_termination
+from clans_env.support.signals import uninterrupted
 
 _SET_BY_A_SUITE = ("field", "mixed", "players", "games", "seed", "deck", "max_rounds")
 
@@ -56,17 +58,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    _check_files(args)
+    _check_options(args)
     workers = whole_number("workers", 1 if args.workers is None else args.workers, 1, MAX_WORKERS)
-    arena_run = _plan(args)
-    with interrupted_by_termination(), ExitStack() as stack:
+    outputs = run_files(args.json, args.resume, args.record)
+    outputs += [(args.csv, CSV_RESULTS), (args.heat_map, None)]
+    with claim_files(outputs, [*args.policies, *(args.field or []), args.deck]):
+        report = _play(_plan(args), workers, args)
+        with ExitStack() as then:  # each is tried, whatever became of those before
+            if args.heat_map:
+                then.callback(report.write_heat_map, args.heat_map)
+            if args.csv:
+                then.callback(report.write_csv, args.csv)
+            print(report, flush=True)
+
+
+def _play(arena_run: Run, workers: int, args: argparse.Namespace) -> Report:
+    with ExitStack() as stack:
         executor = None
         if args.scheduler is not None:
             executor = stack.enter_context(cluster_workers(args.scheduler))
         elif workers > 1:
             executor = stack.enter_context(local_workers(workers))
         try:
-            report = arena_run.play(
+            return arena_run.play(
                 executor=executor,
                 progress=not args.quiet,
                 save=args.json,
@@ -76,22 +90,15 @@ def run(args: argparse.Namespace) -> None:
         except BaseException:
             _keep(arena_run, args.json)
             raise
-    if args.csv:
-        report.write_csv(args.csv)
-    if args.heat_map:
-        report.write_heat_map(args.heat_map)
-    print(report)
 
 
-def _check_files(args: argparse.Namespace) -> None:
+def _check_options(args: argparse.Namespace) -> None:
     if args.resume and not args.json:
         raise ValueError("--resume needs --json FILE, the file that the run wrote.")
     if args.heat_map:
         if args.mixed:
             raise ValueError("A mixed table has no cross-table to draw. Leave out --heat-map.")
         check_figure(args.heat_map, "plot")
-    inputs = [*args.policies, *(args.field or []), args.deck]
-    check_outputs([args.json, args.csv, args.heat_map, args.record], inputs)
 
 
 def _plan(args: argparse.Namespace) -> Run:
@@ -122,16 +129,18 @@ def _keep(arena_run: Run, path: Path | None) -> None:
     if not arena_run.games_played:
         return
     report = arena_run.report()
-    if report.results:
-        print(report)
     flags = "--resume"
     if path is None:
         names = (f"arena-unfinished-{number}.json" for number in count(1))
         path = Path(next(name for name in names if not os.path.lexists(name)))
         flags = f"--json {shlex.quote(str(path))} --resume"
     try:
-        report.write_json(path)
+        with uninterrupted():
+            report.write_json(path)
         news = f"are kept in {path}. To go on, run the same command with {flags}"
     except OSError as error:
         news = f"could not be kept: {error}"
+    with suppress(OSError):  # the terminal may be gone
+        if report.results:
+            print(report, flush=True)
     print(printable(f"{arena_run.games_played:,} finished games {news}"), file=sys.stderr)

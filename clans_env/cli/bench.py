@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from contextlib import ExitStack
 
 from clans_env.bench.display import markdown, write_chart
 from clans_env.bench.race import Plan
@@ -9,7 +10,8 @@ from clans_env.bench.rows import RACES, ROWS, measure
 from clans_env.engine.state import MAX_PLAYERS, MIN_PLAYERS
 from clans_env.game.deck_file import load_deck
 from clans_env.support.checks import brief, whole_number
-from clans_env.support.files import check_outputs, write_json
+from clans_env.support.files import write_json
+from clans_env.support.outputs import claim_files
 from clans_env.support.plots import check_figure
 
 _MAX_SEED = 2**32 - 1  # the most that every peer takes
@@ -44,11 +46,13 @@ def run(args: argparse.Namespace) -> None:
         check_figure(args.chart, "bench")
         if not RACES.keys() & set(rows):
             raise ValueError(f"--chart draws the rows {', '.join(RACES)}. Name one of them.")
-    check_outputs([args.json, args.chart], [args.deck])
 
-    results = measure(rows, plan, lambda row: print(f"Measuring {row}...", file=sys.stderr))
-    print(markdown(results))
-    if args.json is not None:
-        write_json(args.json, results.to_json())
-    if args.chart is not None:
-        write_chart(results.comparisons, f"{plan.players} players. {results.machine}", args.chart)
+    outputs = [(args.json, "clans-bench"), (args.chart, None)]
+    with claim_files(outputs, [args.deck]), ExitStack() as then:
+        results = measure(rows, plan, lambda row: print(f"Measuring {row}...", file=sys.stderr))
+        if args.chart is not None:
+            title = f"{plan.players} players. {results.machine}"
+            then.callback(write_chart, results.comparisons, title, args.chart)
+        if args.json is not None:
+            then.callback(write_json, args.json, results.to_json())
+        print(markdown(results), flush=True)

@@ -17,6 +17,8 @@ from clans_env.play.terminal.console import say, say_roster, suit_any_terminal
 from clans_env.play.terminal.sitting import Sitting
 from clans_env.records import RecordWriter
 from clans_env.support.checks import whole_number
+from clans_env.support.outputs import ANY_KIND, claim_files
+from clans_env.support.signals import uninterrupted
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -70,8 +72,10 @@ def run(args: argparse.Namespace) -> None:
     suit_any_terminal()
     with contextlib.ExitStack() as at_exit:
         if args.record is not None:
+            at_exit.enter_context(claim_files([(args.record, ANY_KIND)]))
             writer = at_exit.enter_context(RecordWriter(args.record))
-            at_exit.callback(writer.write, game, [names.get(s, "human") for s in range(players)])
+            roster = [names.get(each, "human") for each in range(players)]
+            at_exit.callback(uninterrupted()(writer.write), game, roster)
         try:
             say_roster([names.get(each, "you") for each in range(players)])
             print(welcome(game))

@@ -18,6 +18,7 @@ from clans_env.render.gif import write_gif
 from clans_env.render.renderer import Viewpoint
 from clans_env.support.checks import printable, whole_number
 from clans_env.support.files import user_path
+from clans_env.support.outputs import claim_files
 from clans_env.support.parsing import at_line
 
 CHECKED_GAMES = 1000
@@ -111,5 +112,6 @@ def _draw(record: Record, viewpoint: Viewpoint, args: argparse.Namespace) -> Non
     target = user_path(args.gif)
     if target.suffix.lower() != ".gif":  # also keeps a slip from replacing the record
         raise ValueError(f"--gif must name a .gif file, not {printable(args.gif)}.")
-    write_gif(record.game, target, viewpoint=viewpoint, players=record.players)
+    with claim_files([(target, None)]):
+        write_gif(record.game, target, viewpoint=viewpoint, players=record.players)
     print(f"Wrote {printable(args.gif)}.")

@@ -8,12 +8,17 @@ from clans_env.agents.policy import sample_actions
 from clans_env.learn.advantages import advantages_by_seat
 from clans_env.learn.checkpoints import Checkpoint, TrainingRun
 from clans_env.learn.network import SlotNetwork, slot_features
+from clans_env.support.outputs import claim_files, claim_folder
+from clans_env.support.signals import interrupted_by_termination
 
 __all__ = [
     "Checkpoint",
     "SlotNetwork",
     "TrainingRun",
     "advantages_by_seat",
+    "claim_files",
+    "claim_folder",
+    "interrupted_by_termination",
     "sample_actions",
     "slot_features",
 ]

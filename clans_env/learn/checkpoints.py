@@ -1,10 +1,12 @@
 """Keeping a run, so that a killed one can go on: a checkpoint, or a whole folder with its log."""
 
 import json
+import weakref
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -16,7 +18,9 @@ from clans_env.deck import Deck
 from clans_env.support.archives import read_archive, write_archive
 from clans_env.support.checks import import_extra
 from clans_env.support.files import PathLike, user_path, write_json
+from clans_env.support.outputs import claim_files, claim_folder
 from clans_env.support.plots import new_figure, write_figure
+from clans_env.support.signals import uninterrupted
 
 FORMAT, VERSION = "clans-checkpoint", 1
 MAX_BYTES = 2**34
@@ -28,6 +32,7 @@ class Checkpoint:
     """One file, with no pickle in it. If it exists, `step`, `notes` and `restore` continue it.
 
     `settings` are whatever makes this run what it is. A file with other ones is refused.
+    From the first `save` until `close`, no other process can save to it.
     """
 
     def __init__(self, path: PathLike, settings: Mapping[str, object]) -> None:
@@ -37,10 +42,20 @@ class Checkpoint:
         self.notes: dict[str, Any] = {}  # whatever else the trainer keeps, as JSON
         self.curves: dict[str, list[list[float]]] = {}
         self._arrays: dict[str, Any] = {}
+        self._claim: ExitStack | None = None
         if self.path.exists():
             self._read()
 
+    def close(self) -> None:
+        if self._claim:
+            self._claim.close()
+            self._claim = None
+
     def save(self, networks: Mapping[str, Module], optimizers: Sequence[Optimizer]) -> None:
+        if not self._claim:
+            claim = ExitStack()
+            claim.enter_context(claim_files([(self.path, FORMAT)]))
+            self._hold(claim)
         tables = {name: network.state_dict() for name, network in networks.items()}
         for number, optimizer in enumerate(optimizers):
             moments = optimizer.state_dict()["state"]
@@ -76,6 +91,10 @@ class Checkpoint:
             optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
         tqdm.write(f"Resuming {self.path.parent} from step {self.step:,}.")
 
+    def _hold(self, claim: ExitStack) -> None:
+        self._claim = claim
+        weakref.finalize(self, claim.close)
+
     def _read(self) -> None:
         remedy = "Choose another --out to start afresh."
         try:
@@ -96,26 +115,48 @@ class Checkpoint:
 class TrainingRun(Checkpoint):
     """A folder with a checkpoint, a TensorBoard log and a learning curve.
 
-    `settings` is a dataclass with at least `out`, `steps` and `checkpoints`.
+    `settings` is a dataclass with at least `out`, `steps` and `checkpoints`. The folder is locked
+    until `close`. As a context manager it closes itself, and saves first if it is interrupted.
     """
 
     def __init__(self, settings: Any, deck: Deck | None, **inputs: object) -> None:
         self.folder: Path = user_path(settings.out)
         described = asdict(settings) | {"deck": deck and asdict(deck)} | inputs
         kept = {name: value for name, value in described.items() if name not in _MAY_CHANGE}
-        super().__init__(self.folder / "checkpoint.npz", kept)
+        with ExitStack() as claim:
+            claim.enter_context(claim_folder(self.folder))
+            super().__init__(self.folder / "checkpoint.npz", kept)
+            self._hold(claim.pop_all())
+        self._saved_step = self.step
+        self._parts: tuple[Mapping[str, Module], Sequence[Optimizer]] | None = None
         self._steps, self._checkpoints = settings.steps, settings.checkpoints
         self.checkpoint_due = False
         tensorboard = import_extra("torch.utils.tensorboard", "train")
         self.log = tensorboard.SummaryWriter(self.folder, purge_step=self.step + 1)
         self.progress = tqdm(total=settings.steps, initial=self.step, unit="step", unit_scale=True)
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        try:
+            # Past a checkpoint that is due, a resumed run would miss what the trainer does at it.
+            unsaved = self.step > self._saved_step and not self.checkpoint_due
+            if kind is KeyboardInterrupt and unsaved and self._parts:
+                self.save(*self._parts)
+        finally:
+            self.close()
+
+    def restore(self, networks: Mapping[str, Module], optimizers: Sequence[Optimizer]) -> None:
+        super().restore(networks, optimizers)
+        self._parts = networks, optimizers
+
     def advance(self, steps: int, figures: Mapping[str, float]) -> None:
         """Count an update's steps, log its figures, and see whether a checkpoint is due."""
         passed = self.step * self._checkpoints // self._steps
         self.progress.update(min(steps, self._steps - self.step))
+        self.checkpoint_due = (self.step + steps) * self._checkpoints // self._steps > passed
         self.step += steps
-        self.checkpoint_due = self.step * self._checkpoints // self._steps > passed
         for name, value in figures.items():
             self.log.add_scalar(name, value, self.step)
 
@@ -126,7 +167,9 @@ class TrainingRun(Checkpoint):
         self.log.add_scalar(f"win share/{label}", win_share, self.step)
 
     def save(self, networks: Mapping[str, Module], optimizers: Sequence[Optimizer]) -> None:
-        super().save(networks, optimizers)
+        with uninterrupted():
+            super().save(networks, optimizers)
+            self._parts, self._saved_step = (networks, optimizers), self.step
         self.log.flush()
         if self.curves:
             self._plot()
@@ -137,6 +180,7 @@ class TrainingRun(Checkpoint):
     def close(self) -> None:
         self.progress.close()
         self.log.close()
+        super().close()
 
     def _plot(self) -> None:
         by_field: dict[str, dict[str, list[list[float]]]] = {}

@@ -20,6 +20,7 @@ from clans_env.support.checks import brief, whole_number
 from clans_env.view import check_observations
 
 _FORBIDDEN = -1e4  # its exponential is exactly 0, and unlike -inf it gives no NaN in an entropy
+_LARGEST_LOGIT = 4900  # beyond it, a forbidden action could outweigh a legal one
 _SIZE_STEP = 64  # torch spends milliseconds preparing bfloat16 code for each new batch size
 
 # These matrices take a slot's worths to its effects, those to its scores, and a turn's to logits.
@@ -95,6 +96,11 @@ class SlotNetwork(nn.Module):
         scores, values = scores[:, :turns], values[:turns]
         matrix = _TO_LOGITS[: len(scores) * layers.SCORES].to(device)
         logits = scores.transpose(0, 1).flatten(1).float() @ matrix
+        if not (logits.detach().abs() < _LARGEST_LOGIT).all():  # NaN fails too
+            raise ValueError(
+                "Training has diverged: the network's outputs are huge or not numbers. "
+                "Start again with a lower learning rate."
+            )
         if action_masks is not None:
             allowed = torch.as_tensor(action_masks, device=device).reshape(logits.shape)
             logits = logits + (1 - allowed.float()) * _FORBIDDEN

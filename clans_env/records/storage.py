@@ -1,14 +1,15 @@
 """Record files: one game a line, written as each game ends."""
 
+import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
 from clans_env.game import Game
 from clans_env.records.format import FORMAT, MAX_LINE_LENGTH, NotJSONError, Record, decode, encode
 from clans_env.support.checks import printable
-from clans_env.support.files import PathLike, user_path
+from clans_env.support.files import PathLike, cannot_write, is_file, user_path
 from clans_env.support.parsing import at_line, numbered_lines
 
 _OPENING = f'{{"format":"{FORMAT}"'
@@ -20,16 +21,18 @@ class RecordWriter:
     def __init__(self, path: PathLike) -> None:
         target = user_path(path)
         self._separator = _separator(target) if target.exists() else b""
-        target.parent.mkdir(parents=True, exist_ok=True)
-        self._file = target.open("ab")
+        self._path = path
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            self._file = target.open("ab", buffering=0)
+        except OSError as error:
+            raise cannot_write(path, error) from error
 
     def write(self, game: Game, players: Sequence[str] | None = None) -> None:
         """Add a game, finished or not. `players` names each seat."""
         if self._file.closed:
             raise ValueError("This RecordWriter is closed. Open a new one to add more games.")
-        self._file.write(self._separator + encode(game, players).encode() + b"\n")
-        self._file.flush()
-        self._separator = b""
+        self._append([encode(game, players).encode()])
 
     def close(self) -> None:
         self._file.close()
@@ -39,6 +42,34 @@ class RecordWriter:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _append(self, lines: Iterable[bytes]) -> None:
+        """Add all of `lines` or, if the disk is full, none."""
+        separator, written = self._separator, 0
+        try:
+            for line in lines:
+                data, separator = separator + line + b"\n", b""
+                while data:
+                    count = self._file.write(data)
+                    data, written = data[count:], written + count
+        except OSError as error:
+            if written:
+                self._file.truncate(self._size() - written)
+            raise cannot_write(self._path, error) from error
+        self._separator = separator
+
+    def _size(self) -> int:
+        return os.fstat(self._file.fileno()).st_size
+
+
+def drop_cut_off_game(path: PathLike) -> None:
+    """Remove the part of a game that a killed writer left at the end of a file, if it left one."""
+    if is_file(path):
+        with user_path(path).open("r+b") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - MAX_LINE_LENGTH))
+            last = file.read().rpartition(b"\n")[2]
+            if last and _is_cut_off(last.decode(errors="replace"), games_before=0):
+                file.truncate(file.tell() - len(last))
 
 
 def read_records(path: PathLike) -> Iterator[Record]:

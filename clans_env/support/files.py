@@ -1,15 +1,23 @@
 """Users' paths, and writing a file so that it is either whole or untouched."""
 
+import hashlib
 import json
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+CSV_RESULTS = "clans-arena CSV"
+# Each of our files names its format near its start, in JSON or in an archive's JSON header.
+_FORMAT = re.compile(rb'(?is)(?:\W{0,9}\{|PK).*?"format"\s*:\s*"(clans-[a-z-]+)"')
+_CSV_HEADER = re.compile(rb"\W*players\W+challenger\W")
+_HEAD_BYTES = 2**16
 
 
 def user_path(path: PathLike) -> Path:
@@ -39,6 +47,23 @@ def check_outputs(
         taken.add(target)
 
 
+def check_kind(path: PathLike, kind: str | None) -> None:
+    """Refuse to write a file of the format `kind` where there is a file of another.
+
+    `kind` is None for what has no format of ours, such as a picture.
+    """
+    if is_file(path) and user_path(path).stat().st_size and (old := _kind(user_path(path))) != kind:
+        what = f"a {old} file" if old else f"not a {kind} file"
+        raise FileExistsError(f"{path} exists and is {what}. Name another file, or delete it.")
+
+
+def cannot_write(path: PathLike, error: OSError) -> OSError:
+    """Return an error like `error` that names the file as the user did."""
+    named = type(error)(f"Cannot write {path}: {error.strerror}. Mend that, or name another.")
+    named.errno = error.errno
+    return named
+
+
 def write_json(path: PathLike, document: object) -> None:
     with write_atomically(path) as file:
         file.write(json.dumps(document, indent=2).encode() + b"\n")
@@ -46,26 +71,50 @@ def write_json(path: PathLike, document: object) -> None:
 
 @contextmanager
 def write_atomically(path: PathLike) -> Iterator[BinaryIO]:
-    """Yield a file that replaces `path` once the block ends without an error."""
+    """Yield a file that replaces `path` once the block ends without an error.
+
+    A file in one of our formats is replaced only by another in that format.
+    """
     target = _target(path)
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    draft = target.with_name(f"{hidden_name(target)}{uuid.uuid4().hex[-16:]}.tmp")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        file = draft.open("xb")
-    except OSError as error:
-        raise type(error)(
-            f"Cannot write {path}: its folder is unusable ({error.strerror}). Name another."
-        ) from error
-    try:
-        with file:
+        with draft.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
+        if _kind(target) not in (None, CSV_RESULTS):
+            check_kind(path, _kind(draft))
         draft.replace(target)
+    except OSError as error:
+        if error.strerror is None:  # it is not the system's, so it has a message already
+            raise
+        raise cannot_write(path, error) from error
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
+
+
+def hidden_name(target: Path) -> str:
+    """Return how the names of a file's drafts and lock begin. It is short, whatever the file's."""
+    return "." + hashlib.sha256(os.fsencode(target.name)).hexdigest()[:16]
+
+
+def drafts_of(target: Path) -> Iterator[Path]:
+    return target.parent.glob(f"{hidden_name(target)}*.tmp")
+
+
+def _kind(path: Path) -> str | None:
+    try:
+        with path.open("rb") as file:
+            head = file.read(_HEAD_BYTES).replace(b"\0", b"")  # which makes ASCII of UTF-16
+    except OSError:
+        return None
+    if named := _FORMAT.match(head):
+        return named[1].decode().lower()
+    return CSV_RESULTS if _CSV_HEADER.match(head) else None
 
 
 def _target(path: PathLike) -> Path:

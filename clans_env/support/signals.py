@@ -5,6 +5,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+_HANG_UP = getattr(signal, "SIGHUP", None)  # Windows has none
+_TERMINATIONS = (signal.SIGTERM, _HANG_UP) if _HANG_UP else (signal.SIGTERM,)
+
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
@@ -12,7 +15,7 @@ def uninterrupted() -> Iterator[None]:
     caught: list[int] = []
     with ExitStack() as handlers:
         if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGINT, signal.SIGTERM):
+            for number in (signal.SIGINT, *_TERMINATIONS):
                 if callable(old := signal.getsignal(number)):
                     handlers.callback(signal.signal, number, old)
                     signal.signal(number, lambda number, _: caught.append(number))
@@ -23,9 +26,16 @@ def uninterrupted() -> Iterator[None]:
 
 @contextmanager
 def interrupted_by_termination() -> Iterator[None]:
-    """Treat a request to terminate, such as a job scheduler's, as Ctrl-C."""
+    """Treat a request to terminate, such as a job scheduler's or a closed terminal's, as Ctrl-C."""
     with ExitStack() as handlers:
         if threading.current_thread() is threading.main_thread():
-            old = signal.signal(signal.SIGTERM, signal.default_int_handler)
-            handlers.callback(signal.signal, signal.SIGTERM, old)
+            for number in _TERMINATIONS:
+                if signal.getsignal(number) not in (signal.SIG_IGN, None):  # as under nohup
+                    handlers.callback(signal.signal, number, signal.signal(number, _interrupt))
         yield
+
+
+def _interrupt(number: int, _: object) -> None:
+    if number == _HANG_UP:  # it comes twice, from the shell and from the terminal
+        signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt

@@ -1,6 +1,7 @@
 """Policies for the arena's tests, in a module that worker processes can import."""
 
 import os
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -95,3 +96,23 @@ def save_network(path, seed):
     policy = NetworkPolicy(Weights(network, arrays))
     policy.save(path)
     return policy
+
+
+class Signalled(Wrapped):
+    """Sends its process the signal in $SIGNAL once games.jsonl has $RECORDED lines."""
+
+    def act(self, observations, action_masks, rng):
+        record = Path("games.jsonl")
+        lines = record.read_bytes().count(b"\n") if record.exists() else -1
+        if "SIGNAL" in os.environ and lines >= int(os.environ["RECORDED"]):
+            os.kill(os.getpid(), getattr(signal, os.environ["SIGNAL"]))
+        return super().act(observations, action_masks, rng)
+
+
+class Delegates:
+    """Its own source stays the same while `brain`, as if in another module, changes."""
+
+    brain = "counter"
+
+    def act(self, observations, action_masks, rng):
+        return load_policy(self.brain).act(observations, action_masks, rng)

@@ -13,7 +13,7 @@ from clans_env.arena import PolicyError, cross_table, evaluate
 from clans_env.arena.entrants import enter
 from clans_env.arena.match import deal_seeds
 from clans_env.records import RecordWriter, read_records
-from tests.arena.bots import FailsWhenRich, Stops, save_network
+from tests.arena.bots import FailsWhenRich, Stops, Wrapped, save_network
 
 FIXTURE = Path(__file__).parents[1] / "data" / "arena_v1.json"
 
@@ -51,9 +51,17 @@ def test_a_failure_names_the_policy_the_deal_and_the_move(fault, words, tmp_path
     assert (game.to_move, game.view().backpacks[seat]) == (seat, 5)
 
 
-def test_a_failure_that_no_single_turn_repeats_says_so():
+def test_a_failure_that_no_single_turn_repeats_says_why():
+    class SmallBatches(Wrapped):
+        def act(self, observations, action_masks, rng):
+            assert len(observations) < 4
+            return super().act(observations, action_masks, rng)
+
     with pytest.raises(PolicyError, match="fails only as a whole"):
+        evaluate("random", SmallBatches(), games=48)
+    with pytest.raises(PolicyError, match="comes and goes") as caught:
         evaluate("random", Stops(calls=5), games=48)
+    assert "as a whole" not in str(caught.value)
 
 
 @pytest.mark.parametrize("error", [RuntimeError, KeyboardInterrupt])
@@ -82,7 +90,7 @@ def test_a_stopped_run_resumes_to_the_same_files(error, tmp_path):
 
 
 def test_ctrl_c_while_recording_repeats_no_game(file, tmp_path, monkeypatch):
-    write, options = RecordWriter.write, {"games": 96, "save": file, "record": tmp_path / "games"}
+    write, options = RecordWriter._append, {"games": 96, "save": file, "record": tmp_path / "games"}
 
     def interrupted(*args):
         write(*args)
@@ -90,7 +98,7 @@ def test_ctrl_c_while_recording_repeats_no_game(file, tmp_path, monkeypatch):
 
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(RecordWriter, "write", interrupted)
+        patch.setattr(RecordWriter, "_append", interrupted)
         evaluate("counter", "random", **options)
     signal.signal(signal.SIGINT, usual)
     evaluate("counter", "random", resume=True, **options)

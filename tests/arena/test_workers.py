@@ -1,11 +1,12 @@
 import os
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
 from clans_env.arena import PolicyError, cross_table, evaluate, workers
 from clans_env.arena.workers import cluster_workers, local_workers
-from tests.arena.bots import EndsItsWorker, FailsWhenRich, Wrapped, save_network
+from tests.arena.bots import Delegates, EndsItsWorker, FailsWhenRich, Wrapped, save_network
 
 
 def test_results_are_identical_on_threads_and_processes(tmp_path):
@@ -77,3 +78,15 @@ def test_a_dask_cluster_gives_the_same_result_though_a_worker_ends(tmp_path):
     assert (tmp_path / "ended").exists()
     assert shared == alone
     assert shared.deal_shares.tolist() == alone.deal_shares.tolist()
+
+
+def test_windows_gets_no_more_workers_than_it_allows(monkeypatch):
+    monkeypatch.setattr(workers, "sys", SimpleNamespace(platform="win32"))
+    with pytest.warns(UserWarning, match="61 workers"), local_workers(64) as processes:
+        assert processes._max_workers == 61
+
+
+def test_a_worker_whose_policy_plays_differently_is_refused(monkeypatch):
+    monkeypatch.setattr(Delegates, "brain", "random")  # the worker imports it as it was
+    with local_workers(1) as processes, pytest.raises(ValueError, match="another version"):
+        evaluate("tests.arena.bots:Delegates", "random", games=30, executor=processes)

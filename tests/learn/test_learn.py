@@ -13,6 +13,7 @@ from clans_env.learn import (
     sample_actions,
     slot_features,
 )
+from tests.helpers import on_another_thread
 
 
 def test_it_needs_only_torch():
@@ -55,6 +56,18 @@ def test_a_checkpoint_keeps_any_network_and_its_optimizer(tmp_path):
     assert (resumed.step, update(second, fresh)) == (10, update(first, adam))
     with pytest.raises(ValueError, match="rate = 3, not 4"):
         Checkpoint(tmp_path / "mine.npz", {"rate": 4})
+
+
+def test_a_checkpoint_has_many_readers_and_one_writer(tmp_path):
+    mine = Checkpoint(tmp_path / "mine.npz", {})
+    mine.save({}, [])
+    theirs = on_another_thread(lambda: Checkpoint(tmp_path / "mine.npz", {}))
+    for _ in range(2):
+        with pytest.raises(OSError, match="Another run"):
+            on_another_thread(lambda: theirs.save({}, []))
+    mine.close()
+    on_another_thread(lambda: (theirs.save({}, []), theirs.close()))
+    assert [path.name for path in tmp_path.iterdir()] == ["mine.npz"]
 
 
 def test_each_seat_is_credited_along_its_own_moves():

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +13,8 @@ import pytest
 from clans_env import AddExtra, BatchEnv, Game, Guess, Place, Reveal, load_policy
 from clans_env.arena import evaluate
 from clans_env.integrations.sb3 import SlotNetwork
-from clans_env.learn import TrainingRun
+from clans_env.learn import TrainingRun, claim_folder, interrupted_by_termination
+from tests.helpers import on_another_thread
 from training import allseats, champion, exploit, habits, quickstart, selfplay
 from training.champion import Lesson, blend
 from training.script import run_script
@@ -212,3 +214,63 @@ def test_the_exploiter_learns_to_read_a_fixed_placement(tmp_path):
     result = exploit.main(replace(settings, out=tmp_path, bfloat16="off"))
     by_counting = evaluate("counter", target, num_players=2, games=600)
     assert result.ci95[0] > by_counting.ci95[1] + 0.1
+
+
+@TRAINERS
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_run_saves_between_checkpoints_when_told_to_end(
+    script, settings, name, tmp_path, monkeypatch
+):
+    settings, advance = replace(settings, out=tmp_path, checkpoints=1), TrainingRun.advance
+
+    def then_signal(*args):
+        advance(*args)
+        signal.raise_signal(getattr(signal, name))
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(TrainingRun, "advance", then_signal)
+        with interrupted_by_termination():
+            script.main(settings)
+    assert checkpoint(tmp_path)[0]["step"] == settings.steps // 4
+    (tmp_path / f".{'0a' * 16}.tmp").touch()  # as a kill in the middle of a save leaves
+    on_another_thread(lambda: script.main(settings))
+    assert checkpoint(tmp_path)[0]["step"] == settings.steps
+    assert not list(tmp_path.glob(".*"))
+
+
+@pytest.mark.parametrize(
+    ("script", "settings"),
+    [
+        (allseats, ALLSEATS),
+        (selfplay, SELFPLAY),
+        (champion, champion.Settings()),
+        (exploit, exploit.Settings(policy="random")),
+    ],
+)
+def test_a_folder_in_use_is_refused(script, settings, tmp_path):
+    with claim_folder(tmp_path), pytest.raises(OSError, match="Another run is writing"):
+        on_another_thread(lambda: script.main(replace(settings, out=tmp_path)))
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("out", ["checkpoint.npz", "checkpoint.npz/agent.npz", "."])
+def test_the_quickstart_checks_its_output_before_it_trains(out, tmp_path, monkeypatch):
+    shutil.copy(DATA / "checkpoint_v1_allseats.npz", tmp_path / "checkpoint.npz")
+    monkeypatch.setattr(quickstart.MaskablePPO, "learn", None)
+    with pytest.raises(OSError, match=r"Cannot write|is a clans-checkpoint file"):
+        quickstart.main(quickstart.Settings(out=tmp_path / out))
+
+
+@TRAINERS
+def test_diverged_training_is_called_that(script, settings, tmp_path):
+    with pytest.raises(ValueError, match=r"diverged.*lower learning rate"):
+        script.main(replace(settings, out=tmp_path, learning_rate=1e4))
+
+
+def test_an_exploiter_is_not_reused_once_its_target_plays_differently(tmp_path, monkeypatch):
+    toy = {"steps": 128, "batch_size": 64, "final_games": 4, "players": 2}
+    settings = exploit.Settings(**TOY, **toy, policy=f"{__name__}:KeepsTheThree", out=tmp_path)
+    assert exploit.main(settings) == exploit.main(settings)
+    monkeypatch.setattr(KeepsTheThree, "act", staticmethod(load_policy("counter").act))
+    with pytest.raises(ValueError, match="the target's play"):
+        exploit.main(settings)
