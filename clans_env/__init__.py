@@ -1,12 +1,15 @@
 """Clans, a card game of secret placement, guessing and bluffing, for reinforcement learning."""
 
+import warnings
+
 import gymnasium
 import pettingzoo
 
-from clans_env import clans_v0, events, records
+from clans_env import clans_v0, clans_v1, events, records
 from clans_env.actions import Action, AddExtra, Guess, Place, Reveal, decode_action, describe_action
-from clans_env.agents.policy import Policy
+from clans_env.agents.policy import Policy, PolicyWithMemory
 from clans_env.agents.registry import load_policy
+from clans_env.agents.turns import Seat
 from clans_env.batch import BatchEnv, BatchStep
 from clans_env.deck import Deck
 from clans_env.envs.opponents import OpponentPool
@@ -31,11 +34,14 @@ __all__ = [
     "Phase",
     "Place",
     "Policy",
+    "PolicyWithMemory",
     "Reveal",
+    "Seat",
     "Status",
     "View",
     "__version__",
     "clans_v0",
+    "clans_v1",
     "decode_action",
     "decode_observation",
     "describe_action",
@@ -45,12 +51,18 @@ __all__ = [
     "records",
 ]
 
-pettingzoo.register("aec", "clans/clans-v0", entry_point="clans_env.clans_v0:env")
-gymnasium.register(
-    "Clans-v0",
-    entry_point="clans_env.envs.single:ClansEnv",
-    vector_entry_point="clans_env.envs.vector:ClansVectorEnv",
-    # It checks order and input itself, and a wrapper would hide `action_masks()`.
-    order_enforce=False,
-    disable_env_checker=True,
-)
+for _version, _suffix in enumerate(["", "V1"]):
+    pettingzoo.register(
+        "aec", f"clans/clans-v{_version}", entry_point=f"clans_env.clans_v{_version}:env"
+    )
+    gymnasium.register(
+        f"Clans-v{_version}",
+        entry_point=f"clans_env.envs.single:ClansEnv{_suffix}",
+        vector_entry_point=f"clans_env.envs.vector:ClansVectorEnv{_suffix}",
+        # It checks order and input itself, and a wrapper would hide `action_masks()`.
+        order_enforce=False,
+        disable_env_checker=True,
+    )
+
+# Gymnasium calls every version but the highest out of date. Version 0 is here to stay.
+warnings.filterwarnings("ignore", ".*Clans-v0 is out of date", DeprecationWarning)

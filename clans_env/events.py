@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from clans_env.actions import AddExtra, Guess, Place, decode_action
 from clans_env.engine import game_kernels
 from clans_env.engine import state as engine
+from clans_env.engine.log import new_logs
 from clans_env.engine.state import CLAN_AT, NOBODY, OVER, ROWS, VIRTUAL_CLAN, State, States
 from clans_env.view import Card, Ending, Status, seats_in
 
@@ -94,14 +95,14 @@ FORFEIT = -1  # stands in a game's history where a move would
 
 def replay_move(states: States, move: int, types: int) -> Iterator[Event]:
     """Apply one item of a game's history, an action or a chance outcome, and tell what it did."""
-    before = states.copy()[0]
+    before, log = states.copy()[0], new_logs(1)[0]  # the log goes unread
     if move == FORFEIT:
         game_kernels.forfeit.run(states)
     elif before["phase"] < OVER:
-        game_kernels.play.run(states, move)
+        game_kernels.play.run(states, log, move)
         yield _player_event(before, states[0], move)
     else:
-        game_kernels.proceed.run(states, move)
+        game_kernels.proceed.run(states, log, move)
         yield from _table_events(before, states[0], move, types)
     after: State = states[0]
     if after["round"] != before["round"]:

@@ -13,8 +13,10 @@ from clans_env.engine import game_kernels
 from clans_env.engine import state as engine
 from clans_env.engine.actions import NUM_ACTIONS
 from clans_env.engine.jit.compiler import Bytes
-from clans_env.engine.observation import IS_ONE, LAYOUT, OBSERVATION, OBSERVATION_SIZE, OWN_SIGHT
+from clans_env.engine.observation import IS_ONE, OBSERVATION, OBSERVATION_SIZE, OWN_SIGHT
+from clans_env.engine.recall import LAYOUTS, RECORDS, SIZES
 from clans_env.engine.state import CLAN_AT, States
+from clans_env.support.checks import whole_number
 
 _empty, _INT8 = np.empty, np.dtype(np.int8)  # looked up once, because every move needs them
 
@@ -92,24 +94,41 @@ class Fields(SimpleNamespace):
 
 def decode_observation(observation: ArrayLike) -> Fields:
     """Name the fields of an observation, or of a batch: `decode_observation(x).backpacks`."""
-    records = check_observations(observation).view(OBSERVATION)[..., 0]
-    return Fields(**{field.name: records[field.name][()] for field in LAYOUT})
+    checked = check_observations(observation)
+    version = SIZES.index(checked.shape[-1])
+    records = checked.view(RECORDS[version])[..., 0]
+    return Fields(**{field.name: records[field.name][()] for field in LAYOUTS[version]})
 
 
-def check_observations(observations: ArrayLike) -> Bytes:
-    """Return observations as kernels take them, having checked that they lie in their space."""
+def check_env_version(env_version: object) -> int:
+    return whole_number("env_version", env_version, 0, len(SIZES) - 1)
+
+
+def check_observations(observations: ArrayLike, env_version: int | None = None) -> Bytes:
+    """Return observations as kernels take them, having checked that they lie in their space.
+
+    With `env_version`, they are cut to that version, which cannot be later than their own.
+    """
     array = np.asarray(observations)
-    if array.shape[-1:] != (OBSERVATION_SIZE,) or array.dtype.kind not in "iuf":
+    if not array.ndim or array.shape[-1] not in SIZES or array.dtype.kind not in "iuf":
         raise ValueError(
-            f"An observation is {OBSERVATION_SIZE} numbers, but got shape {array.shape} of "
-            f'{array.dtype}. From PettingZoo\'s dict, pass the "observation" entry.'
+            f"An observation is {SIZES[0]} numbers, or {SIZES[1]} in version 1, but got shape "
+            f"{array.shape} of {array.dtype}. From PettingZoo's dict, "
+            'pass the "observation" entry.'
         )
+    if env_version is not None:
+        if array.shape[-1] < SIZES[env_version]:
+            raise ValueError(
+                f"This needs observations of version {env_version}, but got those of version 0. "
+                f"Use clans_v{env_version}, or pass env_version={env_version}."
+            )
+        array = array[..., : SIZES[env_version]]
     packed: Bytes = array
     if array.dtype != _INT8 or not array.flags.carray:
         with np.errstate(invalid="ignore"):
             packed = np.require(array, np.int8, ["C", "W", "E"])
     exact = array.dtype == _INT8 or np.array_equal(packed, array)
-    if not exact or not game_kernels.in_space.run(packed.reshape(-1, OBSERVATION_SIZE)):
+    if not exact or not game_kernels.in_space.run(packed.reshape(-1, array.shape[-1])):
         raise ValueError(
             "These observations are outside the observation space. Pass them as the environment "
             "gave them, with no scaling or normalising."
@@ -121,6 +140,15 @@ def look(states: States, seat: int, sight: int = OWN_SIGHT) -> tuple[Bytes, Byte
     """Return a seat's observation and mask of an array of one game."""
     seen, mask = _empty(OBSERVATION_SIZE, _INT8), _empty(NUM_ACTIONS, _INT8)
     game_kernels.observe.run_unchecked(states, seat, sight, seen, mask)
+    return seen, mask
+
+
+def look_recalling(
+    states: States, log: Bytes, seat: int, sight: int = OWN_SIGHT
+) -> tuple[Bytes, Bytes]:
+    """The same in version 1."""
+    seen, mask = _empty(SIZES[1], _INT8), _empty(NUM_ACTIONS, _INT8)
+    game_kernels.observe_recalling.run_unchecked(states, log, seat, sight, seen, mask)
     return seen, mask
 
 

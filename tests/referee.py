@@ -34,6 +34,7 @@ class Referee:
         self.discards = []
         self.backpacks = [0] * players
         self.round = 0
+        self.history = []  # all that is public, and each clan's placements
         self.winners, self.ending = [], None
         self.start_round(chance.first_player())
 
@@ -42,9 +43,11 @@ class Referee:
         self.first = self.to_move = first
         self.cards, self.status = {}, {}  # by (clan, row)
         self.got_extra = []
-        for pile in self.rows:
+        self.history.append(("round", first))
+        for row, pile in enumerate(self.rows):
             if self.undrawn.total():
                 pile.append(self.draw(pile))
+                self.history.append(("dealt", row, pile[-1]))
         self.offer_extra()
 
     def draw(self, pile):
@@ -62,6 +65,7 @@ class Referee:
             self.lay(2, self.chance.virtual_placement())
 
     def lay(self, clan, values):
+        self.history.append(("placed", clan, tuple(values)))
         for row in ROWS:
             self.cards[clan, row], self.status[clan, row] = values[row], "down"
 
@@ -94,6 +98,7 @@ class Referee:
     def add_extra(self, row):
         self.rows[row].append(self.extra)
         self.got_extra.append(row)
+        self.history.append(("extra", row, self.extra))
         self.offer_extra()
 
     def place(self, values):
@@ -103,6 +108,7 @@ class Referee:
             self.phase, self.to_move = "guessing", self.first
 
     def guess(self, clan, row, value):
+        self.history.append(("picked", self.to_move, clan, row, value, self.cards[clan, row]))
         if self.cards[clan, row] == value:
             self.status[clan, row] = "back"
             self.backpacks[self.to_move] += 1
@@ -111,6 +117,8 @@ class Referee:
         self.end_turn()
 
     def reveal(self, row):
+        me = self.to_move
+        self.history.append(("picked", me, me, row, 0, self.cards[me, row]))
         self.status[self.to_move, row] = "up"
         self.end_turn()
 
@@ -130,6 +138,7 @@ class Referee:
             holders = [clan for clan in survivors if self.cards[clan, row] == value]
             if len(holders) == 1:
                 [*self.collections, self.discards][holders[0]].extend(self.rows[row])
+                self.history.append(("taken", row, holders[0], sorted(self.rows[row])))
                 self.rows[row] = []
                 return
 
@@ -148,6 +157,7 @@ class Referee:
             self.start_round((self.first + 1) % self.players)
 
     def finish(self, ending, winners):
+        self.history.append(("ended", ending, winners))
         self.phase, self.to_move, self.ending, self.winners = "over", None, ending, winners
 
     def rewards(self):

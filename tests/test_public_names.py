@@ -12,6 +12,7 @@ PUBLIC = {
         Action AddExtra BatchEnv BatchStep Card Deck Ending Game Guess IllegalActionError
         OpponentPool Phase Place Policy Reveal Status View __version__ clans_v0 decode_action
         decode_observation describe_action events load_deck load_policy records
+        PolicyWithMemory Seat clans_v1
     """,
     "clans_env.agents": "CounterPolicy NetworkPolicy RandomPolicy SearchPolicy TacticianPolicy",
     "clans_env.arena": """
@@ -19,6 +20,7 @@ PUBLIC = {
         mixed_table run_suite
     """,
     "clans_env.clans_v0": "env raw_env",
+    "clans_env.clans_v1": "env raw_env",
     "clans_env.events": """
         CardGuessed CardRevealed Event ExplorersPlaced ExtraAdded ExtraDrawn GameEnded RoundStarted
         RowResolved TreasureDealt

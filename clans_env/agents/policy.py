@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from clans_env.engine.actions import NUM_ACTIONS
 from clans_env.engine.jit.compiler import ByteRows
+from clans_env.engine.recall import SIZES
+from clans_env.support.checks import whole_number
 from clans_env.view import check_observations
 
 
@@ -20,16 +22,64 @@ class Policy(Protocol):
         """Return one action for each row of `observations` and `action_masks`."""
 
 
-def check_turns(observations: ArrayLike, action_masks: ArrayLike) -> tuple[ByteRows, ByteRows]:
-    """Return `act`'s arrays as kernels take them. A mask's entries become 0 or 1."""
-    seen, masks = check_observations(observations), np.asarray(action_masks)
+@runtime_checkable
+class PolicyWithMemory(Protocol):
+    """A policy whose caller keeps a row of memory for each seat, fresh in each episode."""
+
+    def initial_memory(self, count: int, /) -> NDArray[Any]:
+        """Return an array with one row for each of `count` seats."""
+
+    def step(
+        self,
+        observations: NDArray[Any],
+        action_masks: NDArray[Any],
+        memory: NDArray[Any],
+        rng: np.random.Generator,
+        /,
+    ) -> tuple[NDArray[np.int64], NDArray[Any]]:
+        """Return one action, and the new memory, for each row."""
+
+
+def is_policy(candidate: object) -> bool:
+    return hasattr(candidate, "act") or has_memory(candidate)
+
+
+def has_memory(policy: object) -> bool:
+    return hasattr(policy, "initial_memory") and hasattr(policy, "step")
+
+
+def env_version_of(policy: object) -> int:
+    """Return the version of the observations that a policy asks for."""
+    version = getattr(policy, "env_version", 0)
+    return whole_number(f"{type(policy).__name__}.env_version", version, 0, len(SIZES) - 1)
+
+
+def check_turns(
+    observations: ArrayLike, action_masks: ArrayLike, env_version: int = 0
+) -> tuple[ByteRows, ByteRows]:
+    """Return `act`'s arrays as kernels take them, with observations cut to `env_version`."""
+    seen, masks = check_observations(observations, env_version), np.asarray(action_masks)
     if seen.ndim != 2 or masks.shape != (len(seen), NUM_ACTIONS) or masks.dtype.kind not in "biuf":
         raise ValueError(
             f"A policy takes a batch: observations of shape (B, {seen.shape[-1]}) and masks of "
             f"shape (B, {NUM_ACTIONS}), not {seen.shape} and {masks.shape}. For one turn, pass "
             "observation[None] and mask[None]."
         )
-    return seen, np.not_equal(masks, 0, order="C").view(np.int8)
+    return seen, check_masks(masks)
+
+
+def check_masks(masks: NDArray[Any]) -> ByteRows:
+    """Return masks as flags of 0 or 1."""
+    kind = masks.dtype.kind
+    if kind in "if" and not (
+        masks.min(initial=0) >= 0 and (kind == "i" or np.isfinite(masks).all())
+    ):
+        raise ValueError(
+            "An action mask is 1 for an allowed action and 0 for any other, but this one has a "
+            "negative, infinite or NaN entry. For a mask that is added to logits, pass mask == 0."
+        )
+    flags: ByteRows = np.not_equal(masks, 0, order="C").view(np.int8)
+    return flags
 
 
 def sample_actions(probabilities: Any, luck: Any) -> Any:

@@ -13,11 +13,11 @@ from clans_env.agents.bots.search import SearchPolicy
 from clans_env.agents.bots.simple import CounterPolicy, RandomPolicy
 from clans_env.agents.bots.tactician import TacticianPolicy
 from clans_env.agents.neural.policy import NetworkPolicy
-from clans_env.agents.policy import Policy
+from clans_env.agents.policy import Policy, PolicyWithMemory, env_version_of, is_policy
 from clans_env.support.checks import brief
 from clans_env.support.files import PathLike, is_file, user_path
 
-PolicySpec: TypeAlias = Policy | PathLike
+PolicySpec: TypeAlias = Policy | PolicyWithMemory | PathLike
 
 BUILT_IN: dict[str, Callable[[], Policy]] = {
     "random": RandomPolicy,
@@ -37,8 +37,9 @@ def load_policy(spec: PolicySpec) -> Policy:
     The last names a policy, or a class or function that makes one with no arguments. A policy
     passed in is returned as it is. "search:200" is the search bot with a budget of 200 rollouts.
     """
-    if isinstance(spec, Policy) and not isinstance(spec, type):
-        return spec
+    if is_policy(spec) and not isinstance(spec, type):
+        env_version_of(spec)
+        return cast(Policy, spec)
     if isinstance(spec, str) and spec.lower() in BUILT_IN:
         return BUILT_IN[spec.lower()]()
     if isinstance(spec, str) and (match := _SEARCH_BUDGET.fullmatch(spec)):
@@ -50,7 +51,7 @@ def load_policy(spec: PolicySpec) -> Policy:
             return _import_policy(*match.groups())
     raise ValueError(
         f"{brief(spec)} is no built-in policy ({', '.join(BUILT_IN)}), existing weights file, "
-        '"module:name", or object with an act method. Pass one of those.'
+        '"module:name", or object with act, or with initial_memory and step. Pass one of those.'
     )
 
 
@@ -67,7 +68,7 @@ def _import_policy(module: str, name: str) -> Policy:
     try:
         importlib.invalidate_caches()
         found: object = reduce(getattr, name.split("."), importlib.import_module(module))
-        if callable(found) and (isinstance(found, type) or not isinstance(found, Policy)):
+        if callable(found) and (isinstance(found, type) or not is_policy(found)):
             found = found()
     except Exception as error:
         raise ValueError(
@@ -76,8 +77,9 @@ def _import_policy(module: str, name: str) -> Policy:
         ) from error
     finally:
         del sys.path[len(sys.path) - 1 - sys.path[::-1].index(folder)]
-    if not isinstance(found, Policy):
+    if not is_policy(found):
         raise ValueError(
-            f"{module}:{name} is not a policy. Give it act(observations, action_masks, rng)."
+            f"{module}:{name} is not a policy. Give it act(observations, action_masks, rng), or "
+            "initial_memory(count) and step(observations, action_masks, memory, rng)."
         )
-    return found
+    return load_policy(cast(Policy, found))

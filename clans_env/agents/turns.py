@@ -1,16 +1,23 @@
 """The one way to ask a policy for its moves, check them, and say whose fault a bad one is."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from clans_env.actions import action_ids
-from clans_env.agents.policy import Policy
+from clans_env.agents.policy import check_turns, env_version_of, has_memory
+from clans_env.agents.registry import PolicySpec, load_policy
 from clans_env.batch.seated import SeatedBatch
-from clans_env.engine.jit.compiler import Ints
+from clans_env.engine.actions import NUM_ACTIONS
+from clans_env.engine.jit.compiler import ByteRows, Ints
 from clans_env.errors import IllegalActionError
+from clans_env.game.ruleset import check_seed
+from clans_env.support.checks import brief
+from clans_env.support.generators import Unseeded
+
+Memory = NDArray[Any] | None  # a row for each turn, or None for a policy that has none
 
 
 class BadMoveError(IllegalActionError):
@@ -20,44 +27,178 @@ class BadMoveError(IllegalActionError):
     game: int | None  # where its move was illegal, or None if the whole answer was malformed
 
 
-@dataclass
 class Player:
-    """A policy with the generator that it draws from."""
+    """A policy with its generator, and with the memory of each seat that it holds in one batch.
 
-    policy: Policy
-    rng: np.random.Generator
-    role: str = "policy"  # what an error calls it
+    It shows the policy the version that it asks for. A seat's memory lasts until the batch begins
+    a new episode in that place. `role` is what an error calls the policy.
+    """
+
+    def __init__(self, policy: Any, rng: np.random.Generator, role: str = "policy") -> None:
+        self.policy, self.rng, self._role = policy, rng, role
+        self.env_version, self.remembers = env_version_of(policy), has_memory(policy)
+        # Where each game is seeded by itself, these stand in for `rng`.
+        self.game_rngs: Sequence[np.random.Generator] | None = None
+        self._memory: Any = None  # by game and seat
+        self._episodes: Any = None  # that each row of memory belongs to
 
     def choose(self, batch: SeatedBatch, games: Ints, seats: Ints) -> Ints:
         """Return a legal action for each of `seats`, which are to move in `games`."""
-        policy = self.policy
+        policy, rngs = self.policy, self.game_rngs
         # A subclass or a patched bot may have another `act`, so it gets no shortcut.
         if "_choose_on_states" in vars(type(policy)) and not vars(policy):
             actions = np.empty(len(games), np.int64)
-            luck = self.rng.random(len(games))
-            cast(Any, policy)._choose_on_states(batch.states, games, luck, actions)
+            if rngs is None:
+                luck = self.rng.random(len(games))
+            else:
+                luck = np.array([rngs[game].random() for game in games.tolist()])
+            policy._choose_on_states(batch.states, games, luck, actions)
             return actions
-        # The arrays are the policy's to keep or change: legality is judged from the states.
-        answer = policy.act(*batch.observe(games, seats), self.rng)
+        if rngs is None:
+            return self._choose(batch, games, seats, self.rng)
+        turns = zip(games[:, None], seats[:, None], strict=True)
+        return np.concatenate([self._choose(batch, *turn, rngs[turn[0][0]]) for turn in turns])
+
+    def choose_one(self, batch: SeatedBatch) -> int:
+        """Choose for the seat to move in a batch's only game."""
+        return int(self.choose(batch, *only_turn(batch))[0])
+
+    def recall(self, batch: SeatedBatch, games: Ints, seats: Ints) -> Memory:
+        """Return a copy of these seats' memory."""
+        if not self.remembers:
+            return None
+        if self._memory is None:
+            first = self.initial_memory(1)
+            self._memory = np.empty((*batch.holders.shape, *first.shape[1:]), first.dtype)
+            self._episodes = np.full(batch.holders.shape, -1)
+        if (new := self._episodes[games, seats] != batch.episodes[games]).any():
+            self._memory[games[new], seats[new]] = self.initial_memory(int(new.sum()))
+            self._episodes[games, seats] = batch.episodes[games]
+        memory: NDArray[Any] = self._memory[games, seats]
+        return memory
+
+    def initial_memory(self, count: int) -> NDArray[Any]:
+        memory = np.array(self.policy.initial_memory(count))
+        if memory.shape[:1] != (count,):
+            raise self._blame(
+                f"initial_memory({count}) must return an array with a row for each seat, not one "
+                f"of shape {memory.shape}."
+            )
+        return memory
+
+    def ask(
+        self, seen: ByteRows, masks: ByteRows, memory: Memory, rng: np.random.Generator
+    ) -> tuple[Ints, Memory]:
+        """Return the policy's actions, which may be illegal, and its new memory.
+
+        The arrays are the policy's to keep or change.
+        """
+        if memory is None:
+            answer, after = self.policy.act(seen, masks, rng), None
+        else:
+            pair = self.policy.step(seen, masks, memory, rng)
+            if not isinstance(pair, tuple | list) or len(pair) != 2:
+                raise self._blame(f"step must return (actions, memory), not {brief(pair)}.")
+            answer, after = pair[0], self._checked_memory(pair[1], memory)
         try:
-            actions = action_ids(answer, len(games))
+            return action_ids(answer, len(seen)), after
         except Exception as error:  # any object's conversion may raise
-            raise self._blame(error, None) from None
+            raise self._blame(error) from None
+
+    def ask_within(self, seen: ByteRows, masks: ByteRows, memory: Memory) -> tuple[Ints, Memory]:
+        """Ask about turns that come with no states, so that their masks say what is legal."""
+        actions, after = self.ask(seen, masks.copy(), memory, self.rng)
+        inside = (actions >= 0) & (actions < NUM_ACTIONS)
+        for action in actions[~inside | (masks[np.arange(len(masks)), actions * inside] == 0)]:
+            raise self._blame(f"The action mask does not allow action {action}.")
+        return actions, after
+
+    def odds(self, seen: ByteRows, masks: ByteRows, memory: Memory, samples: int) -> NDArray[Any]:
+        """Return each action's chance in each turn: the policy's own, or from `samples` tries."""
+        if not hasattr(self.policy, "probabilities"):
+            turns = np.repeat(np.arange(len(seen)), samples)
+            rows = None if memory is None else memory[turns]
+            actions = self.ask_within(seen[turns], masks[turns], rows)[0]
+            counts = np.bincount(turns * NUM_ACTIONS + actions, minlength=masks.size)
+            return counts.reshape(masks.shape) / samples
+        more = {} if memory is None else {"memory": memory.copy()}
+        odds = np.asarray(self.policy.probabilities(seen, masks.copy(), **more))
+        if odds.shape == masks.shape and odds.dtype.kind in "biuf":
+            odds = odds * masks
+            totals = odds.sum(axis=1, keepdims=True)
+            if odds.min(initial=0) >= 0 and ((totals > 0) & (totals < np.inf)).all():
+                return np.asarray(odds / totals)
+        raise ValueError(
+            f"{type(self.policy).__name__}.probabilities must return finite odds for legal "
+            f"moves, of shape (B, {NUM_ACTIONS})."
+        )
+
+    def _choose(
+        self, batch: SeatedBatch, games: Ints, seats: Ints, rng: np.random.Generator
+    ) -> Ints:
+        seen, masks = batch.observe(games, seats, self.env_version)
+        actions, memory = self.ask(seen, masks, self.recall(batch, games, seats), rng)
         if (place := batch.first_illegal(games, actions)) is not None:
             game = int(games[place])
             raise self._blame(batch.refusal(game, int(actions[place])), game)
+        if memory is not None:
+            self._memory[games, seats] = memory
         return actions
 
-    def choose_one(self, batch: SeatedBatch, times: int = 1) -> Ints:
-        """Choose for the seat to move in a batch's only game, several times over."""
-        seats = np.full(times, batch.states["to_move"][0], np.int64)
-        return self.choose(batch, np.zeros_like(seats), seats)
+    def _checked_memory(self, given: object, before: NDArray[Any]) -> NDArray[Any]:
+        after = np.asarray(given)
+        if after.shape == before.shape and np.can_cast(
+            after.dtype, before.dtype, "same_kind" if before.dtype.kind in "fO" else "unsafe"
+        ):
+            kept = after.astype(before.dtype)
+            # A float may be rounded, but a whole number must not wrap or lose its fraction.
+            if (
+                before.dtype.kind in "fO"
+                or after.dtype == before.dtype
+                or np.array_equal(kept, after)
+            ):
+                return kept
+        raise self._blame(
+            f"step must return memory that fits initial_memory's: {before.dtype} of shape "
+            f"{before.shape} here, not {after.dtype} of shape {after.shape}."
+        )
 
-    def _blame(self, cause: Exception, game: int | None) -> BadMoveError:
+    def _blame(self, cause: object, game: int | None = None) -> BadMoveError:
         name = type(self.policy).__name__
-        error = BadMoveError(f"The {self.role} {name} made a bad move. {cause}")
+        error = BadMoveError(f"The {self._role} {name} made a bad move. {cause}")
         error.cause, error.game = str(cause), game
         return error
+
+
+class Seat:
+    """One seat's memory and generator, for playing any policy in a loop of your own."""
+
+    def __init__(self, policy: PolicySpec, seed: int | None = None) -> None:
+        rng = Unseeded() if seed is None else np.random.default_rng(check_seed(seed))
+        self._player = Player(load_policy(policy), rng)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget, as at the start of an episode. The generator goes on."""
+        self._memory = self._player.initial_memory(1) if self._player.remembers else None
+
+    def act(self, observation: ArrayLike, mask: ArrayLike) -> int:
+        """Return the action for one turn. Version 1's observations suit every policy."""
+        seen, masks = np.array(observation), np.asarray(mask)
+        if seen.ndim > 1 or masks.shape != (NUM_ACTIONS,) or not masks.any():
+            raise ValueError(
+                "A Seat takes one turn: an observation, and a mask that allows a move. These have "
+                f"shapes {seen.shape} and {masks.shape}. Is the game over, or another seat to move?"
+            )
+        turn = check_turns(seen[None], masks[None], self._player.env_version)
+        memory = None if self._memory is None else self._memory.copy()
+        actions, self._memory = self._player.ask_within(*turn, memory)
+        return int(actions[0])
+
+
+def only_turn(batch: SeatedBatch) -> tuple[Ints, Ints]:
+    """Return the game and the seat to move of a batch of one."""
+    return np.zeros(1, np.int64), batch.states["to_move"].astype(np.int64)
 
 
 def take_turns(

@@ -1,5 +1,6 @@
 """Many games stepped together, in one compiled pass."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,19 +10,33 @@ from numpy.typing import ArrayLike
 from clans_env.actions import action_ids
 from clans_env.batch.memory import check_num_envs
 from clans_env.batch.threads import MAX_THREADS, Crew
-from clans_env.deck import Deck
 from clans_env.engine import batch_kernels, seated_kernels
 from clans_env.engine.actions import NUM_ACTIONS
 from clans_env.engine.jit.compiler import ByteRows, Flags, FloatRows, Ints
-from clans_env.engine.observation import FULL_SIGHT, OBSERVATION_SIZE
+from clans_env.engine.log import LOG_SIZE, new_logs
+from clans_env.engine.observation import FULL_SIGHT, OWN_SIGHT
+from clans_env.engine.recall import SIZES
 from clans_env.errors import IllegalActionError
+from clans_env.game import Game
+from clans_env.game.positions import Position
 from clans_env.game.refusals import refusal
-from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS, RuleSet, check_seed, draw_deals
-from clans_env.support.checks import whole_number
+from clans_env.game.ruleset import (
+    DEFAULT_MAX_ROUNDS,
+    DeckSpec,
+    RuleSet,
+    check_seed,
+    check_series,
+    draw_deals,
+)
+from clans_env.game.starts import check_starts, start_batch
+from clans_env.support.callers import OneCaller
+from clans_env.support.checks import brief, whole_number
+from clans_env.support.generators import Unseeded, reseeded
+from clans_env.view import check_env_version
 
 _NO_ACTIONS = np.empty(0, np.int64)
-# At the peak. With copies, the caller still holds one step while the next is written.
-_BYTES_PER_GAME, _BYTES_WITH_COPIES = 900, 1500
+# At the peak, by version. With copies, the caller still holds one step while the next is written.
+_BYTES_PER_GAME, _BYTES_WITH_COPIES = (900, 1850), (1500, 2900)
 
 
 class BatchStep(NamedTuple):
@@ -39,7 +54,7 @@ class BatchEnv:
     """`num_envs` games in which the caller plays every seat. A finished game restarts at once.
 
     Results depend on `seed` alone, never on `threads`. With `copy=False` each step overwrites the
-    arrays that the last one returned.
+    arrays that the last one returned. In version 1, an episode is a `series` of games.
     """
 
     def __init__(
@@ -50,13 +65,19 @@ class BatchEnv:
         threads: int = 1,
         copy: bool = True,
         *,
-        deck: Deck | None = None,
+        deck: DeckSpec = None,
         max_rounds: int = DEFAULT_MAX_ROUNDS,
+        env_version: int = 0,
+        series: int = 1,
     ) -> None:
         self._ruleset = RuleSet.of(num_players, deck, max_rounds)
-        self._size = check_num_envs(num_envs, _BYTES_WITH_COPIES if copy else _BYTES_PER_GAME)
+        self._version = check_env_version(env_version)
+        self._series = check_series(series, self._version)
+        needs = _BYTES_WITH_COPIES if copy else _BYTES_PER_GAME
+        self._size = check_num_envs(num_envs, needs[self._version])
         threads = min(whole_number("threads", threads, 1, MAX_THREADS), self._size)
-        self._rng = np.random.default_rng(check_seed(seed))
+        self._rng = Unseeded() if seed is None else np.random.default_rng(check_seed(seed))
+        self._caller = OneCaller()
         self._crew = Crew(threads)
         self._shares = [
             (self._size * part // threads, self._size * (part + 1) // threads)
@@ -64,6 +85,7 @@ class BatchEnv:
         ]
         self._fresh = self._ruleset.new_state()
         self._states = np.repeat(self._fresh, self._size)
+        self._logs = np.zeros((self._size, LOG_SIZE * self._version), np.int8)
         self._choices = np.zeros(self._size, np.int64)
         self._reused = None if copy else self._new_step()
         self._sample_seed: np.uint64 | None = None
@@ -80,49 +102,75 @@ class BatchEnv:
     def num_players(self) -> int:
         return self._ruleset.num_players
 
-    def reset(self, seed: int | None = None) -> BatchStep:
-        """Deal new games. A `seed` starts again as if the batch had been built with it."""
-        if seed is not None:
-            self._rng = np.random.default_rng(check_seed(seed))
-        seeds = draw_deals(self._rng, self._size + 1)
-        self._states[:] = self._fresh
-        self._states["seed"] = seeds[1:]
-        self._sample_seed, self._sampled = seeds[0], 0
-        return self._advance(_NO_ACTIONS)
+    def reset(
+        self, seed: int | None = None, games: Sequence[Game | Position] | None = None
+    ) -> BatchStep:
+        """Deal new games, or begin from `games`. A `seed` starts again as if given to the batch."""
+        starts = None if games is None else check_starts(self._ruleset, games, self._size)
+        with self._caller:
+            self._rng = reseeded(self._rng, None if seed is None else check_seed(seed))
+            seeds = draw_deals(self._rng, self._size + 1)
+            self._states[:] = self._fresh
+            self._states["seed"] = seeds[1:]
+            if self._version:
+                self._logs[:] = new_logs(1, self._series)
+            if starts:
+                arrays = self._states, self._logs, np.arange(self._size), seeds[1:]
+                start_batch(self._ruleset, *arrays, starts, self._series)
+            self._sample_seed, self._sampled = seeds[0], 0
+            return self._advance(_NO_ACTIONS)
 
     def step(self, actions: ArrayLike) -> BatchStep:
         """Play one action in each game. If any is illegal, raise and leave every game unchanged."""
         self._check_started("step")
         ids = action_ids(actions, self._size)
-        game = batch_kernels.first_illegal.run(self._choices, ids)
-        if game >= 0:
-            why = refusal(self._states[game : game + 1], self._ruleset.deck, int(ids[game]))
-            raise IllegalActionError(f"Game {game}: {why}")
-        return self._advance(ids)
+        with self._caller:
+            game = batch_kernels.first_illegal.run(self._choices, ids)
+            if game >= 0:
+                why = refusal(self._states[game : game + 1], self._ruleset.deck, int(ids[game]))
+                raise IllegalActionError(f"Game {game}: {why}")
+            return self._advance(ids)
 
     def sample_actions(self) -> Ints:
         """Return a uniform legal action for each game. This does not disturb the deals."""
         self._check_started("sample_actions")
-        actions, self._samples, self._samples_wanted = self._samples, _NO_ACTIONS, True
-        if not len(actions):
-            actions = np.empty(self._size, np.int64)
-            batch_kernels.sample.run(self._choices, self._sample_seed, self._sampled, actions)
-        self._sampled += self._size
+        with self._caller:
+            actions, self._samples, self._samples_wanted = self._samples, _NO_ACTIONS, True
+            if not len(actions):
+                actions = np.empty(self._size, np.int64)
+                batch_kernels.sample.run(self._choices, self._sample_seed, self._sampled, actions)
+            self._sampled += self._size
         return actions
+
+    def observe(self, seats: ArrayLike) -> tuple[ByteRows, ByteRows]:
+        """Return the observations and masks of one seat, or of a seat for each game."""
+        self._check_started("observe")
+        array, last = np.asarray(seats), self.num_players - 1
+        whole = array.dtype.kind in "iu" and array.shape in ((), (self._size,))
+        if not whole or array.min() < 0 or array.max() > last:
+            raise ValueError(
+                f"seats must be a whole number from 0 to {last}, or one for each of the "
+                f"{self._size} games, not {brief(seats)}."
+            )
+        return self._observe(np.broadcast_to(array, self._size), OWN_SIGHT)
 
     def all_seeing_observation(self) -> ByteRows:
         """Return the last observation with every face-down value shown, for centralised critics."""
         self._check_started("all_seeing_observation")
-        step, seats = self._new_step(), self._states["to_move"].astype(np.int64)
-        games = np.arange(self._size, dtype=np.int64)
-        seated_kernels.observe.run(self._states, games, seats, FULL_SIGHT, *step[:2])
-        return step.observation
+        return self._observe(self._states["to_move"], FULL_SIGHT)[0]
+
+    def _observe(self, seats: Any, sight: int) -> tuple[ByteRows, ByteRows]:
+        games, (seen, masks) = np.arange(self._size, dtype=np.int64), self._new_step()[:2]
+        with self._caller:
+            arrays = self._states, self._logs, games, seats.astype(np.int64, order="C")
+            seated_kernels.observe.run(*arrays, sight, seen, masks)
+        return seen, masks
 
     def _advance(self, actions: Ints) -> BatchStep:
         step = self._reused or self._new_step()
         samples = np.empty(self._size, np.int64) if self._samples_wanted else _NO_ACTIONS
         self._samples, self._samples_wanted = _NO_ACTIONS, False
-        games = (self._states, self._fresh, self._choices, actions)
+        games = (self._states, self._logs, self._fresh, self._choices, actions)
         arguments = (*games, self._sample_seed, self._sampled, samples, *step)
         run: Any = batch_kernels.step.run
         if len(self._shares) == 1:
@@ -135,7 +183,7 @@ class BatchEnv:
     def _new_step(self) -> BatchStep:
         size = self._size
         return BatchStep(
-            np.empty((size, OBSERVATION_SIZE), np.int8),
+            np.empty((size, SIZES[self._version]), np.int8),
             np.empty((size, NUM_ACTIONS), np.int8),
             np.empty(size, np.int64),
             np.empty((size, self.num_players), np.float32),

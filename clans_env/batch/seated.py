@@ -4,20 +4,24 @@ Everything that asks a policy for a move stands on this. Unlike in `BatchEnv`, a
 as it ended until it is dealt again.
 """
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from clans_env.batch.memory import check_num_envs
 from clans_env.engine import seated_kernels
 from clans_env.engine.actions import NUM_ACTIONS
 from clans_env.engine.jit.compiler import ByteRows, Flags, Ints, Seeds
-from clans_env.engine.observation import OBSERVATION_SIZE, OWN_SIGHT
+from clans_env.engine.log import new_logs, these_rounds
+from clans_env.engine.observation import OWN_SIGHT
+from clans_env.engine.recall import SIZES
 from clans_env.engine.state import OVER, States
 from clans_env.errors import IllegalActionError
 from clans_env.game import Game
 from clans_env.game.refusals import refusal
 from clans_env.game.ruleset import RuleSet
+from clans_env.game.starts import Start, first_game, next_game, start_batch
 
 # At the peak of a step, with the observations that policies and the caller hold.
 _BYTES_PER_GAME = 4000
@@ -26,20 +30,32 @@ _BYTES_PER_GAME = 4000
 class SeatedBatch:
     """`size` games, all over until dealt. `holders[game, seat]` numbers whoever plays that seat.
 
-    Arrays of games and seats come from this package alone, and are not checked.
+    Each game is one of a series, and `episodes` counts the series begun in its place, which tells
+    a `Player` when to forget. Arrays of games and seats come from this package alone, and are
+    not checked.
     """
 
-    def __init__(self, ruleset: RuleSet, size: int) -> None:
-        self.ruleset = ruleset
-        self.size = check_num_envs(size, _BYTES_PER_GAME)
+    def __init__(self, ruleset: RuleSet, size: int, series: int = 1, extra_bytes: int = 0) -> None:
+        self.ruleset, self.series = ruleset, series
+        self.size = check_num_envs(size, _BYTES_PER_GAME + extra_bytes)
         self.holders = np.zeros((self.size, ruleset.num_players), np.int8)
         self._fresh = ruleset.new_state()
         self.states: States = np.repeat(self._fresh, self.size)
         self.states["phase"] = OVER
+        self.logs: ByteRows = new_logs(self.size)
+        self.episodes = np.zeros(self.size, np.int64)
 
-    def deal(self, games: Ints, deals: Seeds) -> None:
-        """Start games. A deal is a seed, and gives the same game as `Game(seed=deal)`."""
-        seated_kernels.deal.run(self.states, self._fresh, games, deals)
+    def deal(self, games: Ints, deals: Seeds, starts: list[Start] | None = None) -> None:
+        """Begin new series. A deal is a seed, and gives the same game as `Game(seed=deal)`."""
+        self.episodes[games] += 1
+        if starts is None:
+            seated_kernels.deal.run(self.states, self.logs, self._fresh, games, deals, self.series)
+        else:
+            start_batch(self.ruleset, self.states, self.logs, games, deals, starts, self.series)
+
+    def deal_next(self, games: Ints, deals: Seeds) -> None:
+        """Follow finished games with the next of their series. Logs and memories carry over."""
+        seated_kernels.deal.run(self.states, self.logs, self._fresh, games, deals, 0)
 
     def waiting(self, holder: int) -> tuple[Ints, Ints]:
         """Return the games in which `holder` is to move, and its seat in each."""
@@ -47,11 +63,11 @@ class SeatedBatch:
         count = seated_kernels.waiting.run(self.states, self.holders, holder, games, seats)
         return games[:count], seats[:count]
 
-    def observe(self, games: Ints, seats: Ints) -> tuple[ByteRows, ByteRows]:
+    def observe(self, games: Ints, seats: Ints, env_version: int = 0) -> tuple[ByteRows, ByteRows]:
         """Return the observation and mask of one seat in each of `games`, as new arrays."""
-        seen = np.empty((len(games), OBSERVATION_SIZE), np.int8)
+        seen = np.empty((len(games), SIZES[env_version]), np.int8)
         masks = np.empty((len(games), NUM_ACTIONS), np.int8)
-        seated_kernels.observe.run(self.states, games, seats, OWN_SIGHT, seen, masks)
+        seated_kernels.observe.run(self.states, self.logs, games, seats, OWN_SIGHT, seen, masks)
         return seen, masks
 
     def first_illegal(self, games: Ints, actions: Ints) -> int | None:
@@ -65,11 +81,16 @@ class SeatedBatch:
 
     def play(self, games: Ints, actions: Ints) -> None:
         """Play a legal action in each of `games`."""
-        seated_kernels.play.run(self.states, games, actions)
+        seated_kernels.play.run(self.states, self.logs, games, actions)
 
     def forfeit(self, games: Ints) -> None:
         """End games in progress against their players to move."""
         seated_kernels.forfeit.run(self.states, games)
+
+    def games_after(self) -> NDArray[np.uint8]:
+        """Return how many games of its series follow each one."""
+        after: NDArray[np.uint8] = these_rounds(self.logs)["games_after"]
+        return after
 
     def over(self) -> Flags:
         over: Flags = self.states["phase"] == OVER
@@ -81,10 +102,10 @@ class SeatedGame(SeatedBatch):
 
     game: Game
 
-    def __init__(self, ruleset: RuleSet) -> None:
-        self.ruleset, self.size = ruleset, 1
+    def __init__(self, ruleset: RuleSet, series: int = 1) -> None:
+        self.ruleset, self.series, self.size = ruleset, series, 1
         self.holders = np.zeros((1, ruleset.num_players), np.int8)
-        self.script: dict[str, Any] = {}  # for the next deal
+        self.episodes = np.zeros(1, np.int64)
 
     @classmethod
     def of(cls, game: Game) -> Self:
@@ -96,8 +117,18 @@ class SeatedGame(SeatedBatch):
     def states(self) -> States:  # type: ignore[override]
         return self.game._states
 
-    def deal(self, games: Ints, deals: Seeds) -> None:
-        self.game = Game(**vars(self.ruleset), seed=int(deals[0]), **self.script)
+    @property
+    def logs(self) -> ByteRows:  # type: ignore[override]
+        return self.game._log[None]
+
+    def deal(self, games: Ints, deals: Seeds, starts: list[Start] | None = None) -> None:
+        self.episodes += 1
+        self.game = first_game(
+            self.ruleset, starts[0] if starts else {}, int(deals[0]), self.series
+        )
+
+    def deal_next(self, games: Ints, deals: Seeds) -> None:
+        self.game = next_game(self.game, int(deals[0]))
 
     def play(self, games: Ints, actions: Ints) -> None:
         for action in actions.tolist():

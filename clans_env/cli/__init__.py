@@ -13,6 +13,7 @@ from clans_env.support.signals import interrupted_by_termination
 from clans_env.support.version import __version__
 
 _COMMANDS = {
+    "advise": "give a policy's best moves in a described position",
     "arena": "measure policies against each other",
     "bench": "measure speed beside other environments",
     "play": "play against policies in the terminal",

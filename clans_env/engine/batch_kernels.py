@@ -2,14 +2,25 @@
 
 import numpy as np
 
+from clans_env.engine import log as logbook
 from clans_env.engine import rules
 from clans_env.engine.actions import GUESS, MASK, PLACE, allows, pick_action, write_mask
 from clans_env.engine.chance import next_deal, noise, settle
-from clans_env.engine.jit.compiler import ByteRows, Flags, FloatRows, Ints, Kernel, Seed, compiled
+from clans_env.engine.jit.compiler import (
+    ByteRows,
+    Bytes,
+    Flags,
+    FloatRows,
+    Ints,
+    Kernel,
+    Seed,
+    compiled,
+)
 from clans_env.engine.jit.intrinsics import as_record, clear, copy, lowest_bit
 from clans_env.engine.observation import OBSERVATION, OWN_SIGHT, observe
+from clans_env.engine.recall import show_log
 from clans_env.engine.rewards import REWARDS
-from clans_env.engine.state import BY_TRUNCATION, OVER, States
+from clans_env.engine.state import BY_TRUNCATION, OVER, State, States
 
 _REWARDS = REWARDS.astype(np.float32)
 
@@ -41,6 +52,7 @@ def step(
     begin: int,
     end: int,
     states: States,
+    logs: ByteRows,
     fresh: States,
     choices: Ints,
     actions: Ints,
@@ -57,6 +69,7 @@ def step(
     """Play, pay, restart and observe games `begin` to `end`, in one pass over memory.
 
     With no `actions`, only deal and observe. If `samples` has room, fill it as `sample` would.
+    Version 0 keeps no log, so its `logs` have no columns.
     """
     clear(rewards[begin:end])
     clear(terminated[begin:end])
@@ -65,27 +78,47 @@ def step(
         block = states[first : min(first + _BLOCK, end)]
         unsettled = (1 << len(block)) - 1
         if len(actions):
-            unsettled = _play(block, actions[first : first + _BLOCK])
+            unsettled = _play(block, logs[first:], actions[first : first + _BLOCK])
         while unsettled:
             game = first + lowest_bit(unsettled)
             unsettled &= unsettled - 1
             state = states[game]
             while state.phase >= OVER:
                 if state.phase == OVER:
-                    truncated[game] = state.ending == BY_TRUNCATION
-                    terminated[game] = state.ending != BY_TRUNCATION
+                    if not logs.shape[1] or _ends_series(state, logs[game]):
+                        truncated[game] = state.ending == BY_TRUNCATION
+                        terminated[game] = state.ending != BY_TRUNCATION
                     copy(rewards[game], _REWARDS[state.num_players, state.winners])
                     deal = next_deal(state.seed)
                     states[game] = fresh[0]
                     state.seed = deal
-                settle(state)
+                if logs.shape[1]:
+                    logbook.settle(state, logs[game])
+                else:
+                    settle(state)
         for place in range(len(block)):
             row, state = np.uint64(first + place), block[place]  # unsigned: no test for -1
             seat, legal = state.to_move, rules.legal_choices(state)
             observe(state, seat, OWN_SIGHT, as_record(observations[row], OBSERVATION))
             write_mask(legal, as_record(masks[row], MASK))
             choices[row], players[row] = legal, seat
+        if logs.shape[1]:  # a loop of its own keeps version 0's short
+            for game in range(first, first + len(block)):
+                show_log(states[game], logs[game], players[game], OWN_SIGHT, observations[game])
     _sample(choices[begin:end], seed, start + begin, samples[begin:end])
+
+
+@compiled
+def _ends_series(state: State, log: Bytes) -> bool:
+    """Ready a finished game's log for the next game. Say whether that begins a new series."""
+    now = logbook.this_round(log)
+    if now.games_after:
+        logbook.open_next_game(state, log)
+        return False
+    others = now.games_before
+    clear(log)
+    now.games_after = others
+    return True
 
 
 @compiled
@@ -95,7 +128,7 @@ def _sample(choices: Ints, seed: Seed, start: int, actions: Ints) -> None:
 
 
 @compiled
-def _play(block: States, actions: Ints) -> int:
+def _play(block: States, logs: ByteRows, actions: Ints) -> int:
     """Play an action in each game. Return a bit for each that now waits for no player."""
     extras = guesses = unsettled = 0
     for game in range(len(block)):
@@ -107,6 +140,8 @@ def _play(block: States, actions: Ints) -> int:
         while games:
             game = lowest_bit(games)
             games &= games - 1
+            if logs.shape[1]:
+                logbook.note_move(block[game], logs[game], actions[game])
             rules.play(block[game], actions[game])
             unsettled |= (block[game].phase >= OVER) << game
     return unsettled

@@ -17,6 +17,7 @@ from clans_env.engine.state import (
     DRAW_EXTRA,
     FACE_DOWN,
     MAX_CARDS,
+    MAX_CLANS,
     MAX_TYPES,
     OVER,
     PICK_FIRST,
@@ -97,15 +98,21 @@ def settle(state: State) -> None:
 def redraw_secrets(state: State, seat: int, seed: Seed) -> None:
     """Redraw, uniformly, all that `seat` cannot know. The true secrets are never read."""
     state.seed = next_deal(seed)
-    for clan in range(state.num_clans):
+    redraw_cards(state, seat, seed)
+
+
+@compiled
+def redraw_cards(table: Any, seat: int, seed: Seed) -> None:
+    """Redraw the other clans' face-down cards, in any record with `cards` and `status`."""
+    for clan in range(MAX_CLANS):
         if clan == seat:
             continue
         unseen = ALL_VALUES
         for row in range(ROWS):
-            if state.status[clan, row] != FACE_DOWN:
-                unseen &= ~(1 << state.cards[clan, row])
+            if table.status[clan, row] != FACE_DOWN:
+                unseen &= ~(1 << table.cards[clan, row])
         for row in range(ROWS):
-            if state.status[clan, row] == FACE_DOWN:
+            if table.status[clan, row] == FACE_DOWN:
                 value = nth_bit(unseen, below(count_bits(unseen), seed, ROWS * clan + row))
-                state.cards[clan, row] = value
+                table.cards[clan, row] = value
                 unseen ^= 1 << value

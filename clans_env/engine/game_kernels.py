@@ -2,34 +2,37 @@
 
 import numpy as np
 
-from clans_env.engine import chance, observation, rules
+from clans_env.engine import chance, observation, recall, rules
+from clans_env.engine import log as logbook
 from clans_env.engine.actions import MASK, allows, write_mask
 from clans_env.engine.jit.compiler import ByteRows, Bytes, Kernel, Seed
 from clans_env.engine.jit.intrinsics import as_record
-from clans_env.engine.observation import OBSERVATION, OBSERVATION_HIGH, OBSERVATION_SIZE
+from clans_env.engine.observation import OBSERVATION
 from clans_env.engine.state import States
 
 REFUSED = -1
 FROM_SEED = -1
+_HIGH = recall.HIGHS[-1]  # it begins with version 0's
 
 
 @Kernel
-def play(states: States, action: int) -> tuple[int, int]:
+def play(states: States, log: Bytes, action: int) -> tuple[int, int]:
     """Apply an action. Return the phase, or REFUSED if it is illegal, and the seat to move."""
     state = states[0]
     if not allows(rules.legal_choices(state), action):
         return REFUSED, int(state.to_move)
+    logbook.note_move(state, log, action)
     rules.play(state, action)
     return int(state.phase), int(state.to_move)
 
 
 @Kernel
-def proceed(states: States, outcome: int) -> tuple[int, int, int]:
+def proceed(states: States, log: Bytes, outcome: int) -> tuple[int, int, int]:
     """Apply a possible outcome, or FROM_SEED. Return the phase, seat to move and outcome."""
     state = states[0]
     if outcome == FROM_SEED:
         outcome = chance.seeded_outcome(state)
-    rules.proceed(state, outcome)
+    logbook.proceed(state, log, outcome)
     return int(state.phase), int(state.to_move), outcome
 
 
@@ -41,13 +44,22 @@ def observe(states: States, seat: int, sight: int, seen: Bytes, mask: Bytes) -> 
 
 
 @Kernel
+def observe_recalling(
+    states: States, log: Bytes, seat: int, sight: int, seen: Bytes, mask: Bytes
+) -> None:
+    state = states[0]
+    recall.observe(state, log, seat, sight, seen)
+    write_mask(rules.legal_choices(state) if seat == state.to_move else 0, as_record(mask, MASK))
+
+
+@Kernel
 def in_space(observations: ByteRows) -> bool:
-    """Say whether every row, of an observation's size, lies within the bounds."""
+    """Say whether every row, of either version's size, lies within the bounds."""
     outside = False
     for turn in range(len(observations)):
         seen = observations[turn]
-        for place in range(OBSERVATION_SIZE):  # read as unsigned, a negative number is too high
-            outside |= bool(np.uint8(seen[place]) > np.uint8(OBSERVATION_HIGH[place]))
+        for place in range(len(seen)):  # read as unsigned, a negative number is too high
+            outside |= bool(np.uint8(seen[place]) > np.uint8(_HIGH[place]))
     return not outside
 
 
@@ -57,8 +69,15 @@ def forfeit(states: States) -> None:
 
 
 @Kernel
-def redraw_secrets(states: States, seat: int, seed: Seed) -> None:
+def open_next_game(states: States, log: Bytes) -> None:
+    logbook.open_next_game(states[0], log)
+
+
+@Kernel
+def redraw_secrets(states: States, log: Bytes, seat: int, seed: Seed) -> None:
     chance.redraw_secrets(states[0], seat, seed)
+    # A series' last game may have ended with cards face down.
+    chance.redraw_cards(logbook.last_round(log), seat, chance.scramble(seed))
 
 
 @Kernel

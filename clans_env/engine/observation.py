@@ -1,8 +1,9 @@
-"""What a seat sees. `LAYOUT` yields the record, the bounds and the table in the docs."""
+"""What a seat sees in version 0. `LAYOUT` yields the record, its bounds and the docs' table."""
 
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from clans_env.engine.jit.compiler import compiled
 from clans_env.engine.jit.intrinsics import clear, copy, matcher, spreader
@@ -64,9 +65,17 @@ LAYOUT = (
     Field("cards_left", (), MAX_CARDS, "Cards in the deck"),
 )
 
-OBSERVATION = np.dtype([(field.name, "i1", field.shape) for field in LAYOUT])
+
+def record_of(layout: tuple[Field, ...]) -> np.dtype[np.void]:
+    return np.dtype([(field.name, "i1", field.shape) for field in layout])
+
+
+def bounds_of(layout: tuple[Field, ...]) -> NDArray[np.int8]:
+    return np.concatenate([np.full(field.shape, field.high, np.int8).ravel() for field in layout])
+
+
+OBSERVATION, OBSERVATION_HIGH = record_of(LAYOUT), bounds_of(LAYOUT)
 OBSERVATION_SIZE = OBSERVATION.itemsize
-OBSERVATION_HIGH = np.concatenate([np.full(f.shape, f.high, np.int8).ravel() for f in LAYOUT])
 Observation: TypeAlias = Any  # one OBSERVATION record
 
 # Sight is the number of clans, from the observer on, whose face-down values are shown.
@@ -89,15 +98,21 @@ _DIGITS_OF = (np.arange(MAX_ROUNDS + 1)[:, None] // 10 ** np.arange(DIGITS)[::-1
 
 
 @compiled
+def show_explorers(table: Any, clan: int, face_down_too: bool, slots: Any) -> None:
+    """Write a clan's four slots, from any record with `cards` and `status`."""
+    status, values = table.status[clan], _value_flags(table.cards[clan])
+    if not face_down_too:
+        values &= ~_secret_flags(status)
+    _write_slots(slots, _status_flags(status) | values)
+
+
+@compiled
 def observe(state: State, seat: int, sight: int, seen: Observation) -> None:
     """Fill every byte of `seen`."""
     players, phase = state.num_players, state.phase
     for offset in range(MAX_CLANS):
         clan = CLAN_AT[players, seat, offset]
-        status, values = state.status[clan], _value_flags(state.cards[clan])
-        if offset >= sight:
-            values &= ~_secret_flags(status)
-        _write_slots(seen.slots[offset], _status_flags(status) | values)
+        show_explorers(state, clan, offset < sight, seen.slots[offset])
         copy(seen.collections[offset], state.collections[clan])
         seen.backpacks[offset] = state.backpacks[clan]
     copy(seen.rows, state.rows)

@@ -1,21 +1,28 @@
 """Entry points for games that move at their own pace: each call names the games that it means."""
 
-from clans_env.engine import observation, rules
+from clans_env.engine import log as logbook
+from clans_env.engine import recall, rules
 from clans_env.engine.actions import MASK, allows, write_mask
-from clans_env.engine.chance import settle
 from clans_env.engine.jit.compiler import ByteRows, Ints, Kernel, Seeds
-from clans_env.engine.jit.intrinsics import as_record
-from clans_env.engine.observation import OBSERVATION
+from clans_env.engine.jit.intrinsics import as_record, clear
 from clans_env.engine.state import OVER, States
 
 
 @Kernel
-def deal(states: States, fresh: States, games: Ints, deals: Seeds) -> None:
+def deal(
+    states: States, logs: ByteRows, fresh: States, games: Ints, deals: Seeds, series: int
+) -> None:
+    """Start a series of `series` games or, if that is 0, the next game of the one in progress."""
     for place in range(len(games)):
+        state, log = states[games[place]], logs[games[place]]
+        if series:
+            clear(log)
+            logbook.this_round(log).games_after = series - 1
+        else:
+            logbook.open_next_game(state, log)
         states[games[place]] = fresh[0]
-        state = states[games[place]]
         state.seed = deals[place]
-        settle(state)
+        logbook.settle(state, log)
 
 
 @Kernel
@@ -31,11 +38,18 @@ def waiting(states: States, holders: ByteRows, holder: int, games: Ints, seats: 
 
 @Kernel
 def observe(
-    states: States, games: Ints, seats: Ints, sight: int, seen: ByteRows, masks: ByteRows
+    states: States,
+    logs: ByteRows,
+    games: Ints,
+    seats: Ints,
+    sight: int,
+    seen: ByteRows,
+    masks: ByteRows,
 ) -> None:
+    """For version 0, `logs` may have no columns."""
     for place in range(len(games)):
         state, seat = states[games[place]], seats[place]
-        observation.observe(state, seat, sight, as_record(seen[place], OBSERVATION))
+        recall.observe(state, logs[games[place]], seat, sight, seen[place])
         legal = rules.legal_choices(state) if seat == state.to_move else 0
         write_mask(legal, as_record(masks[place], MASK))
 
@@ -50,11 +64,12 @@ def first_illegal(states: States, games: Ints, actions: Ints) -> int:
 
 
 @Kernel
-def play(states: States, games: Ints, actions: Ints) -> None:
+def play(states: States, logs: ByteRows, games: Ints, actions: Ints) -> None:
     for place in range(len(games)):
-        state = states[games[place]]
+        state, log = states[games[place]], logs[games[place]]
+        logbook.note_move(state, log, actions[place])
         rules.play(state, actions[place])
-        settle(state)
+        logbook.settle(state, log)
 
 
 @Kernel

@@ -1,7 +1,9 @@
 """The PettingZoo environment, in which the caller plays every seat."""
 
+import math
 import sys
 from collections.abc import Iterator
+from numbers import Real
 from typing import Any, ClassVar, SupportsIndex
 
 import numpy as np
@@ -9,21 +11,23 @@ from gymnasium.spaces import Dict, Space
 from pettingzoo import AECEnv
 
 from clans_env.actions import action_id
-from clans_env.deck import Deck
 from clans_env.engine.jit.compiler import Bytes
 from clans_env.envs import spaces
-from clans_env.envs.options import IllegalActionMode, IllegalActions, read_script
+from clans_env.envs.options import IllegalActionMode, IllegalActions, read_start
 from clans_env.errors import IllegalActionError
 from clans_env.game import Game
-from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS, RuleSet, draw_deals
+from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS, DeckSpec, RuleSet, check_series, draw_deals
+from clans_env.game.starts import first_game, next_game
 from clans_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer, Viewpoint
-from clans_env.support.checks import brief, whole_number
+from clans_env.support.checks import brief
+from clans_env.support.generators import Unseeded, reseeded
 from clans_env.view import Ending
 
 
 class ClansAECEnv(AECEnv):  # type: ignore[misc]
     """Clans for 2 to 5 agents. docs/environment.md describes its arguments, spaces and rewards."""
 
+    env_version = 0
     metadata: ClassVar[dict[str, Any]] = {
         "name": "clans_v0",
         "render_modes": RENDER_MODES,
@@ -37,17 +41,22 @@ class ClansAECEnv(AECEnv):  # type: ignore[misc]
         render_mode: str | None = None,
         illegal_action: IllegalActionMode = "raise",
         max_rounds: int = DEFAULT_MAX_ROUNDS,
-        deck: Deck | None = None,
+        deck: DeckSpec = None,
         viewpoint: Viewpoint = "public",
+        series: int = 1,
     ) -> None:
         self._ruleset = RuleSet.of(num_players, deck, max_rounds)
+        self._series = check_series(series, self.env_version)
         self._illegal = IllegalActions(illegal_action)
         self._renderer = Renderer(render_mode, viewpoint, self._ruleset.num_players)
         self.render_mode = render_mode
         self.possible_agents = [f"player_{seat}" for seat in range(self._ruleset.num_players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {
-            agent: Dict(observation=spaces.observation_space(), action_mask=spaces.mask_space())
+            agent: Dict(
+                observation=spaces.observation_space(self.env_version),
+                action_mask=spaces.mask_space(),
+            )
             for agent in self.possible_agents
         }
         self.action_spaces = {agent: spaces.action_space() for agent in self.possible_agents}
@@ -56,7 +65,8 @@ class ClansAECEnv(AECEnv):  # type: ignore[misc]
         self._game: Game | None = None
         self._seat: int | None = None  # to move
         self._steps = 0  # lets agent_iter notice a loop that would never end
-        self._rng, self._fallback_rng = np.random.default_rng().spawn(2)
+        self._rng: np.random.Generator = Unseeded()
+        self._games_after = 0  # in the series
 
     @property
     def game(self) -> Game:
@@ -72,13 +82,12 @@ class ClansAECEnv(AECEnv):  # type: ignore[misc]
         return self.action_spaces[self._check_agent(agent)]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        script = read_script(self._ruleset, options)
-        if seed is not None:
-            self._rng = np.random.default_rng(whole_number("seed", seed, 0))
-            # Its own stream, so that illegal actions do not change later deals.
+        start = read_start(self._ruleset, options)
+        before, self._rng = self._rng, reseeded(self._rng, seed)
+        if self._rng is not before:  # its own stream, so that illegal actions change no later deal
             self._fallback_rng = self._rng.spawn(1)[0]
-        deal = int(draw_deals(self._rng, 1)[0])
-        self._game = game = Game(**vars(self._ruleset), seed=deal, **script)
+        self._game = game = first_game(self._ruleset, start or {}, self._deal(), self._series)
+        self._games_after = self._series - 1
         self.agents = agents = self.possible_agents.copy()
         self.rewards = dict.fromkeys(agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(agents, 0.0)
@@ -103,12 +112,15 @@ class ClansAECEnv(AECEnv):  # type: ignore[misc]
                 game.forfeit()
             else:
                 game.step(self._fallback_rng.choice(game.legal_actions()))
+        if self._series > 1:  # an earlier game has paid, and this agent has now seen its reward
+            self._cumulative_rewards[self.agent_selection] = 0.0
+            self.rewards = dict.fromkeys(self.agents, 0.0)
         self._follow(game)
 
     def observe(self, agent: str) -> dict[str, Bytes]:
         if agent not in self._seats:
             self._check_agent(agent)
-        observation, mask = (self._game or self.game).observe(self._seats[agent])
+        observation, mask = (self._game or self.game).observe(self._seats[agent], self.env_version)
         return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -123,10 +135,12 @@ class ClansAECEnv(AECEnv):  # type: ignore[misc]
             self.infos[agent],
         )
 
-    def agent_iter(self, max_iter: int = sys.maxsize) -> Iterator[str]:
+    def agent_iter(self, max_iter: float = sys.maxsize) -> Iterator[str]:
         if self._game is None:
             raise RuntimeError("Call reset() before agent_iter().")
-        for _ in range(max_iter):
+        if not isinstance(max_iter, Real) or math.isnan(max_iter):
+            raise ValueError(f"max_iter must be a number, not {brief(max_iter)}.")
+        for _ in range(math.ceil(max(0, min(max_iter, sys.maxsize)))):
             if not self.agents:
                 return
             steps = self._steps
@@ -151,12 +165,26 @@ class ClansAECEnv(AECEnv):  # type: ignore[misc]
             self.agent_selection = self.possible_agents[seat]
         else:
             self.rewards = dict(zip(self.agents, game.rewards, strict=True))
-            self._cumulative_rewards = self.rewards.copy()
+            self._accumulate_rewards()
+            if self._games_after:
+                self._go_on(game)
+                return
             flags = self.truncations if game.ending == Ending.TRUNCATION else self.terminations
             flags.update(dict.fromkeys(self.agents, True))
             self.agent_selection = self.agents[0]
         if self.render_mode == "human":
             self.render()
+
+    def _go_on(self, finished: Game) -> None:
+        """Start the next game of the series."""
+        if self.render_mode == "human":
+            self.render()
+        self._games_after -= 1
+        self._game = next_game(finished, self._deal())
+        self._follow(self._game)
+
+    def _deal(self) -> int:
+        return int(draw_deals(self._rng, 1)[0])
 
     def _retire(self, action: object) -> None:
         if not self.agents:
@@ -176,3 +204,10 @@ class ClansAECEnv(AECEnv):  # type: ignore[misc]
         if agent not in self._seats:
             raise ValueError(f"The agents are {self.possible_agents}, not {brief(agent)}.")
         return agent
+
+
+class ClansAECEnvV1(ClansAECEnv):
+    """Version 1, whose observations recall this round and the last."""
+
+    env_version = 1
+    metadata: ClassVar[dict[str, Any]] = ClansAECEnv.metadata | {"name": "clans_v1"}

@@ -1,8 +1,10 @@
 """Games with one learner in each: all that the Gymnasium and SB3 environments share."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
 from clans_env.actions import action_ids
@@ -11,15 +13,29 @@ from clans_env.agents.turns import Player, take_turns
 from clans_env.batch.seated import SeatedBatch, SeatedGame
 from clans_env.engine.actions import NUM_ACTIONS
 from clans_env.engine.jit.compiler import ByteRows, Flags, Ints
+from clans_env.engine.recall import SIZES
 from clans_env.engine.rewards import REWARDS
 from clans_env.engine.state import BY_TRUNCATION
 from clans_env.envs.opponents import Opponents, OpponentsSpec
 from clans_env.envs.options import IllegalActionMode, IllegalActions
 from clans_env.errors import IllegalActionError
+from clans_env.game import Game
 from clans_env.game.ruleset import draw_deals
-from clans_env.support.checks import as_finite, brief
+from clans_env.game.starts import Start
+from clans_env.support.callers import OneCaller
+from clans_env.support.checks import as_finite, brief, whole_number
+from clans_env.support.generators import Unseeded
 
 _LEARNER = -1  # any other holder is an index into the opponents' policies
+_TRIES = 100  # to reach the learner's turn from a position
+
+
+def extra_bytes(env_version: int, floats: bool) -> int:
+    """Return the room that a game needs, beyond a batch's own, for the learner's observations.
+
+    Two steps' are held at once, and Gymnasium's batched space keeps bounds of the same size.
+    """
+    return 5 * (SIZES[env_version] * (4 if floats else 1) - SIZES[0])
 
 
 class Outcome(NamedTuple):
@@ -29,7 +45,10 @@ class Outcome(NamedTuple):
 
 
 class Learners:
-    """Between calls, each game of `batch` either waits for its learner or is over."""
+    """Between calls, each game of `batch` either waits for its learner or has ended its episode.
+
+    Play has generators of its own, so that opponents cannot read the deals or change later ones.
+    """
 
     def __init__(
         self,
@@ -37,93 +56,152 @@ class Learners:
         opponents: OpponentsSpec,
         illegal_action: IllegalActionMode,
         backpack_reward: float,
+        env_version: int = 0,
+        seat: int | None = None,
     ) -> None:
-        self._batch, self.size, self._players = batch, batch.size, batch.ruleset.num_players
-        self._opponents = Opponents(opponents, self._players)
+        self._batch, self.size, self._count = batch, batch.size, batch.ruleset.num_players
+        self._opponents = Opponents(opponents, self._count)
         self._illegal = IllegalActions(illegal_action)
         if (reward := as_finite(backpack_reward)) is None:
             raise ValueError(
                 f"backpack_reward must be a finite number, not {brief(backpack_reward)}."
             )
-        self._backpack_reward = reward
+        self._backpack_reward, self._version = reward, env_version
+        self._seat = None if seat is None else whole_number("seat", seat, 0, self._count - 1)
         self._games = np.arange(self.size, dtype=np.int64)
         self.seats = np.zeros(self.size, np.int64)
-        self._alone = isinstance(batch, SeatedGame)
-        self._started = False
+        self._caller = OneCaller()
+        self._players: list[Player] = []  # none until the first reset
         self._opponent_to_move = False  # between calls, only if one raised an error
 
-    def reset(self, rng: np.random.Generator) -> None:
-        # Play has a stream of its own, so that opponents cannot read the deals or change later
-        # ones. The two ways to seed it are both released.
-        self._started = True
-        if self._alone:
-            self._deal_rng = rng
-            self._deal(self._games)
-            self._play_rng = np.random.default_rng(rng.integers(2**63))
-        else:
-            self._deal_rng, self._play_rng = map(np.random.default_rng, rng.integers(2**63, size=2))
-            self._deal(self._games)
-        self._move_opponents()
+    def reset(
+        self, rng: Generator | Sequence[Generator], starts: list[Start] | None = None
+    ) -> None:
+        """Begin episodes, from one generator or from one for each game."""
+        with self._caller:
+            self._apart = not isinstance(rng, Generator)
+            if isinstance(rng, Generator):
+                deal_rng, play_rng = map(np.random.default_rng, rng.integers(2**63, size=2))
+                self._deal_rngs = [Unseeded() if isinstance(rng, Unseeded) else deal_rng]
+                self._play_rngs = [play_rng]
+            else:
+                self._deal_rngs, self._play_rngs = list(rng), list(rng)  # until each is dealt
+            self._make_players()
+            games = self._games
+            for _ in range(_TRIES):
+                self._deal(games, starts and [starts[game] for game in games])
+                self._move_opponents()
+                if not len(games := np.flatnonzero(self._batch.over())):
+                    return
+            self._opponent_to_move = True
+            raise ValueError(
+                f"The opponents end that game before seat {self.seats[games[0]]} has a turn. Leave "
+                "out seat=, so that the learner takes the seat to move, or start earlier."
+            )
 
     def restart(self, games: Ints) -> ByteRows:
-        """Deal finished games again, and return their last observations."""
-        last = self._batch.observe(games, self.seats[games])[0]
-        self._deal(games)
-        self._move_opponents()
+        """Begin new episodes in place of finished ones, and return their last observations."""
+        with self._caller:
+            last = self._batch.observe(games, self.seats[games], self._version)[0]
+            self._deal(games)
+            self._move_opponents()
         return last
 
     def set_opponents(self, opponents: OpponentsSpec) -> None:
-        """Replace the opponents, in games in progress too."""
-        self._opponents = Opponents(opponents, self._players)
-        if self._started:
-            self._seat_opponents(self._games)
+        """Replace the opponents, in games in progress too. The new ones remember nothing."""
+        with self._caller:
+            self._opponents = Opponents(opponents, self._count)
+            if self._players:
+                self._make_players()
+                for games, rng in self._groups(self._games):
+                    self._seat_opponents(games, rng)
 
     def step(self, actions: ArrayLike) -> Outcome:
-        """Play on to each learner's next turn. A finished game restarts, ignoring its action."""
+        """Play on to each learner's next turn. A finished episode restarts, ignoring its action."""
         self.check_started()
-        if self._opponent_to_move:
-            raise RuntimeError("An opponent failed during its turn. Call reset() before step().")
-        batch, over = self._batch, self._batch.over()
-        games = np.flatnonzero(~over)
-        ids = action_ids(actions, self.size)[games]
-        shaped = self._shaping()
-        if (place := batch.first_illegal(games, ids)) is None:
-            batch.play(games, ids)
-        else:
-            self._recover(games, ids, place)
-        if len(games) < self.size:
-            self._deal(np.flatnonzero(over))
-        self._move_opponents()
-        rewards = REWARDS[self._players, batch.states["winners"], self.seats]
-        if self._backpack_reward:
-            rewards += (self._shaping() - shaped) * ~over
-        truncated = batch.states["ending"] == BY_TRUNCATION
-        return Outcome(rewards, batch.over() & ~truncated, truncated)
+        with self._caller:
+            if self._opponent_to_move:
+                raise RuntimeError(
+                    "An opponent failed during its turn. Call reset() before step()."
+                )
+            batch, over = self._batch, self._batch.over()
+            games = np.flatnonzero(~over)
+            ids = action_ids(actions, self.size)[games]
+            shaped = self._shaping()
+            if (place := batch.first_illegal(games, ids)) is None:
+                batch.play(games, ids)
+            else:
+                self._recover(games, ids, place)
+            if len(games) < self.size:
+                self._deal(np.flatnonzero(over))
+            self._move_opponents()
+            rewards = REWARDS[self._count, batch.states["winners"], self.seats]
+            if self._backpack_reward:
+                rewards += (self._shaping() - shaped) * ~over
+            if batch.series > 1:
+                self._go_on(np.flatnonzero(batch.over() & (batch.games_after() > 0)))
+            truncated = batch.states["ending"] == BY_TRUNCATION
+            return Outcome(rewards, batch.over() & ~truncated, truncated)
 
     def observe(self) -> tuple[ByteRows, ByteRows]:
         """Return the learners' observations and masks, as new arrays."""
         self.check_started()
-        return self._batch.observe(self._games, self.seats)
+        with self._caller:
+            return self._batch.observe(self._games, self.seats, self._version)
+
+    def line_ups(self) -> Ints:
+        """Return which of the opponents holds each other seat, leftwards from each learner."""
+        holders = self._batch.holders[self._games[:, None], self._others(self._games)]
+        return np.asarray(holders, np.int64)
 
     def check_started(self) -> None:
-        if not self._started:
+        if not self._players:
             raise RuntimeError("There is no game yet. Call reset() first.")
 
-    def _deal(self, games: Ints) -> None:
-        self._batch.deal(games, draw_deals(self._deal_rng, len(games)))
-        self.seats[games] = self._deal_rng.integers(self._players, size=len(games))
-        self._seat_opponents(games)
+    def _make_players(self) -> None:
+        rngs = self._play_rngs
+        self._players = [Player(each, rngs[0], "opponent") for each in self._opponents.policies]
+        for player in self._players:
+            player.game_rngs = rngs if self._apart else None
 
-    def _seat_opponents(self, games: Ints) -> None:
-        holders = self._batch.holders
-        others = (self.seats[games, None] + np.arange(1, self._players)) % self._players
-        holders[games] = _LEARNER
-        holders[games[:, None], others] = self._opponents.draw(len(games), self._deal_rng)
+    def _groups(self, games: Ints) -> list[tuple[Ints, Generator]]:
+        """Divide games by the generator that deals them."""
+        if self._apart:
+            return [(game, self._deal_rngs[game[0]]) for game in games[:, None]]
+        return [(games, self._deal_rngs[0])]
+
+    def _deal(self, games: Ints, starts: list[Start] | None = None) -> None:
+        for place, (group, rng) in enumerate(self._groups(games)):
+            theirs = starts and starts[place : place + len(group)]
+            self._batch.deal(group, draw_deals(rng, len(group)), theirs)
+            self.seats[group] = rng.integers(self._count, size=len(group))
+            if self._seat is not None:
+                self.seats[group] = self._seat
+            elif theirs and (isinstance(theirs[0], Game) or "position" in theirs[0]):
+                self.seats[group] = self._batch.states["to_move"][group]
+            self._seat_opponents(group, rng)
+            if self._apart:
+                self._play_rngs[group[0]] = np.random.default_rng(rng.integers(2**63))
+
+    def _go_on(self, games: Ints) -> None:
+        """Start the next games of series. The learner places in each before it can end."""
+        if len(games):
+            for group, rng in self._groups(games):
+                self._batch.deal_next(group, draw_deals(rng, len(group)))
+            self._move_opponents()
+
+    def _others(self, games: Ints) -> Ints:
+        return (self.seats[games, None] + np.arange(1, self._count)) % self._count
+
+    def _seat_opponents(self, games: Ints, rng: Generator) -> None:
+        self._batch.holders[games] = _LEARNER
+        self._batch.holders[games[:, None], self._others(games)] = self._opponents.draw(
+            len(games), rng
+        )
 
     def _move_opponents(self) -> None:
         self._opponent_to_move = True
-        players = [Player(each, self._play_rng, "opponent") for each in self._opponents.policies]
-        take_turns(self._batch, players)
+        take_turns(self._batch, self._players)
         self._opponent_to_move = False
 
     def _recover(self, games: Ints, ids: Ints, place: int) -> None:
@@ -131,20 +209,22 @@ class Learners:
         for outside in np.flatnonzero((ids < 0) | (ids >= NUM_ACTIONS))[:1]:
             raise self._refusal(games[outside], ids[outside])
         self._illegal.notice(self._refusal(games[place], ids[place]), depth=5)
-        observations, masks = self._batch.observe(games, self.seats[games])
+        seen, masks = self._batch.observe(games, self.seats[games])
         legal = masks[np.arange(len(games)), ids] == 1
         if self._illegal.mode == "forfeit":
             self._batch.forfeit(games[~legal])
             games, ids = games[legal], ids[legal]
-        elif self._alone:
-            ids[0] = self._play_rng.choice(np.flatnonzero(masks))
+        elif self._apart:
+            for each in np.flatnonzero(~legal):
+                ids[each] = self._play_rngs[games[each]].choice(np.flatnonzero(masks[each]))
         else:
-            ids[~legal] = RandomPolicy().act(observations[~legal], masks[~legal], self._play_rng)
+            ids[~legal] = RandomPolicy().act(seen[~legal], masks[~legal], self._play_rngs[0])
         self._batch.play(games, ids)
 
     def _refusal(self, game: int, action: int) -> IllegalActionError:
         error = self._batch.refusal(game, int(action))
-        return error if self._alone else IllegalActionError(f"Game {game}: {error}")
+        alone = isinstance(self._batch, SeatedGame)
+        return error if alone else IllegalActionError(f"Game {game}: {error}")
 
     def _shaping(self) -> NDArray[np.float64] | float:
         if not self._backpack_reward:

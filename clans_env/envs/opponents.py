@@ -1,25 +1,27 @@
 """Who sits opposite a single learner."""
 
-from collections.abc import Sequence
-from typing import TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clans_env.agents.policy import Policy
+from clans_env.agents.policy import Policy, is_policy
 from clans_env.agents.registry import PolicySpec, load_policy
 from clans_env.support.checks import as_finite, brief, listed
+from clans_env.support.parsing import read_fields
 
 MAX_POOL = 100
 
 
 class OpponentPool:
-    """Policies from which each opposing seat is drawn afresh for every game."""
+    """Policies from which each opposing seat is drawn afresh for every episode."""
 
     def __init__(
         self, policies: Sequence[PolicySpec], weights: Sequence[float] | None = None
     ) -> None:
-        self.policies = [load_policy(spec) for spec in listed("policies", policies, MAX_POOL)]
+        self._specs = listed("policies", policies, MAX_POOL)
+        self.policies = [load_policy(spec) for spec in self._specs]
         count = len(self.policies)
         given = [1.0] * count if weights is None else listed("weights", weights, MAX_POOL)
         odds = np.array([as_finite(each) for each in given], float)  # None becomes NaN
@@ -28,11 +30,12 @@ class OpponentPool:
                 f"A pool needs at least one policy, and one weight of 0 or more for each, not all "
                 f"0. It has {count} policies and weights {brief(weights)}."
             )
+        self._given_weights = odds.tolist()
         odds /= odds.max()  # so that the sum cannot overflow
         self.weights = odds / odds.sum()
 
 
-OpponentsSpec: TypeAlias = PolicySpec | Sequence[PolicySpec] | OpponentPool
+OpponentsSpec: TypeAlias = PolicySpec | Sequence[PolicySpec] | OpponentPool | Mapping[str, Any]
 
 
 class Opponents:
@@ -42,6 +45,8 @@ class Opponents:
         self._seats = num_players - 1
         self._weights = None
         self.policies: list[Policy]
+        if isinstance(spec, Mapping) and not is_policy(spec):  # a pool, as a spec's JSON holds it
+            spec = OpponentPool(**read_fields("A pool", dict(spec), ["policies"], ["weights"]))
         if isinstance(spec, OpponentPool):
             self.policies, self._weights = spec.policies, spec.weights
         elif isinstance(spec, Sequence) and not isinstance(spec, str | bytes):
@@ -52,7 +57,7 @@ class Opponents:
                 )
             self.policies = [load_policy(each) for each in spec]
         else:
-            self.policies = [load_policy(spec)]
+            self.policies = [load_policy(cast(PolicySpec, spec))]
 
     def draw(self, games: int, rng: np.random.Generator) -> NDArray[np.int64]:
         """Return indexes into `policies`, by game and then by seat leftwards from the learner."""

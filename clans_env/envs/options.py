@@ -2,35 +2,78 @@
 
 import difflib
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, TypeAlias, get_args
 
+from clans_env.engine.state import MAX_ROUNDS
+from clans_env.game import Game
 from clans_env.game.ruleset import RuleSet
-from clans_env.game.script import SCRIPT_OPTIONS, Script
-from clans_env.support.checks import brief
+from clans_env.game.script import SCRIPT_OPTIONS
+from clans_env.game.starts import Start, check_start, check_starts
+from clans_env.support.checks import brief, listed
 
+_STARTS = (*SCRIPT_OPTIONS, "position", "game", "games")
 _MISPLACED = {
     "seed": "Call reset(seed=...).",
     **dict.fromkeys(
         ("num_players", "deck", "max_rounds", "opponents"), "Pass it when you make the environment."
     ),
 }
+_HINTS = {
+    "seat": "To fix the learner's seat, make the Gymnasium environment with seat=.",
+    "series": "Pass it when you make an environment of version 1.",
+}
+_HINT = 'To start in the middle of a game, pass "game" or "position".'
 
 
-def read_script(ruleset: RuleSet, options: object) -> dict[str, Any]:
-    """Return the checked options that script chance, as `Game`'s arguments."""
+def read_start(ruleset: RuleSet, options: object) -> Start | None:
+    """Return how a single environment's options say that its game begins."""
+    given = _read_options(options)
+    if "games" in given:
+        raise ValueError('"games" is for a vector environment. Pass one as "game" or "position".')
+    if "game" not in given:
+        return check_start(ruleset, given) if given else None
+    if len(given) > 1 or not isinstance(given["game"], Game):
+        raise ValueError(
+            'The option "game" takes a clans_env.Game, and no other option beside it, '
+            f"not {brief(given)}."
+        )
+    return check_start(ruleset, given["game"])
+
+
+def read_starts(ruleset: RuleSet, options: Any, count: int) -> list[Start] | None:
+    """The same for a native vector environment's `count` games."""
+    partial = isinstance(options, Mapping) and "reset_mask" in options
+    if partial or (given := _read_options(options)).keys() - {"games"}:
+        raise ValueError(
+            'This environment resets all its games, from the seed or from "games". For scripted '
+            'chance, one "game" or reset_mask, pass vectorization_mode="sync".'
+        )
+    return check_starts(ruleset, given["games"], count) if given else None
+
+
+def _read_options(options: object) -> dict[str, Any]:
+    """Return the options that say how games begin."""
     if options is None:
         return {}
     if not isinstance(options, Mapping):
         raise ValueError(f"options must be a dict, not {brief(options)}.")
-    # Other keys are passed over, as PettingZoo requires, unless they look like slips.
-    for key in options.keys() - SCRIPT_OPTIONS:
+    # PettingZoo requires that other keys pass, and tests that with one called "options".
+    for key in options.keys() - {*_STARTS, "options"}:
         if key in _MISPLACED:
             raise ValueError(f"There is no option {key!r}. {_MISPLACED[key]}")
         for meant in difflib.get_close_matches(str(key).lower(), SCRIPT_OPTIONS, 1, 0.75):
             raise ValueError(f"There is no option {brief(key)}. Did you mean {meant!r}?")
-    script = Script.of(ruleset, *(options.get(key) for key in SCRIPT_OPTIONS))
-    return {key: getattr(script, key) for key in SCRIPT_OPTIONS if options.get(key) is not None}
+        message = f"There is no option {brief(key)}, so it is ignored. {_HINTS.get(key, _HINT)}"
+        warnings.warn(message, stacklevel=4)
+    given = {key: options[key] for key in _STARTS if options.get(key) is not None}
+    # An iterator would be used up by the check, before the game is dealt.
+    return {
+        key: listed(key, each, MAX_ROUNDS)
+        if isinstance(each, Iterator) and key != "games"
+        else each
+        for key, each in given.items()
+    }
 
 
 IllegalActionMode: TypeAlias = Literal["raise", "forfeit", "random"]

@@ -4,22 +4,22 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from numpy.typing import DTypeLike
 
 from clans_env.actions import action_id
 from clans_env.batch.seated import SeatedGame
-from clans_env.deck import Deck
-from clans_env.engine.jit.compiler import Bytes, Flags
+from clans_env.engine.jit.compiler import Flags
 from clans_env.envs import spaces
+from clans_env.envs.gymnasium_base import GymnasiumBase
 from clans_env.envs.learner import Learners
 from clans_env.envs.opponents import OpponentsSpec
-from clans_env.envs.options import IllegalActionMode, read_script
+from clans_env.envs.options import IllegalActionMode, read_start
 from clans_env.game import Game
-from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS, RuleSet
+from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS, DeckSpec, RuleSet, check_series
 from clans_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer, Viewpoint
-from clans_env.support.checks import whole_number
 
 
-class ClansEnv(gymnasium.Env[Bytes, Any]):
+class ClansEnv(GymnasiumBase, gymnasium.Env[Any, Any]):
     """Clans for one learner. docs/environment.md describes its arguments, spaces and rewards."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
@@ -32,16 +32,21 @@ class ClansEnv(gymnasium.Env[Bytes, Any]):
         render_mode: str | None = None,
         illegal_action: IllegalActionMode = "forfeit",
         max_rounds: int = DEFAULT_MAX_ROUNDS,
-        deck: Deck | None = None,
+        deck: DeckSpec = None,
         backpack_reward: float = 0.0,
         viewpoint: Viewpoint = "public",
+        series: int = 1,
+        seat: int | None = None,
+        dtype: DTypeLike | None = None,
     ) -> None:
         self._ruleset = RuleSet.of(num_players, deck, max_rounds)
-        self._batch = SeatedGame(self._ruleset)
-        self._learner = Learners(self._batch, opponents, illegal_action, backpack_reward)
+        self._batch = SeatedGame(self._ruleset, check_series(series, self.env_version))
+        self._learner = Learners(
+            self._batch, opponents, illegal_action, backpack_reward, self.env_version, seat
+        )
         self._renderer = Renderer(render_mode, viewpoint, self._ruleset.num_players)
         self.render_mode = render_mode
-        self.observation_space = spaces.observation_space()
+        self.observation_space = spaces.observation_space(self.env_version, self._dtype(dtype))
         self.action_space = spaces.action_space()
 
     @property
@@ -57,13 +62,12 @@ class ClansEnv(gymnasium.Env[Bytes, Any]):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Bytes, dict[str, Any]]:
-        self._batch.script = read_script(self._ruleset, options)
-        super().reset(seed=None if seed is None else whole_number("seed", seed, 0))
-        self._learner.reset(self.np_random)
+    ) -> tuple[Any, dict[str, Any]]:
+        start = read_start(self._ruleset, options)
+        self._learner.reset([self._reseed(seed)], None if start is None else [start])
         return self._next_turn()
 
-    def step(self, action: Any) -> tuple[Bytes, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self.game.is_over:
             raise RuntimeError("The game is over. Call reset() before step().")
         rewards, terminated, truncated = self._learner.step(np.array([action_id(action)]))
@@ -74,14 +78,27 @@ class ClansEnv(gymnasium.Env[Bytes, Any]):
         """Return the learner's legal actions, as sb3-contrib asks for them."""
         return self.game.observe(self.seat)[1].view(np.bool_)
 
+    def set_opponents(self, opponents: OpponentsSpec) -> None:
+        """Replace the opponents, in the game in progress too."""
+        self._learner.set_opponents(opponents)
+
     def render(self) -> Any:
         return self._renderer.render(self.game, self.seat)
 
     def close(self) -> None:
         self._renderer.close()
 
-    def _next_turn(self) -> tuple[Bytes, dict[str, Any]]:
+    def _next_turn(self) -> tuple[Any, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        observation, mask = self.game.observe(self.seat)
-        return observation, {"action_mask": mask}
+        observation, mask = self.game.observe(self.seat, self.env_version)
+        info: dict[str, Any] = {"action_mask": mask}
+        if self.env_version:
+            info["opponents"] = self._learner.line_ups()[0]
+        return observation.astype(self.observation_space.dtype, copy=False), info
+
+
+class ClansEnvV1(ClansEnv):
+    """Version 1, whose observations recall this round and the last."""
+
+    env_version = 1

@@ -1,15 +1,25 @@
 """The spaces, which are the same for every player count and deck."""
 
+from typing import Any
+
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
 from clans_env.engine.actions import NUM_ACTIONS
-from clans_env.engine.observation import OBSERVATION_HIGH
+from clans_env.engine.recall import HIGHS
 from clans_env.engine.state import MAX_CARDS, MAX_TYPES
+from clans_env.support.checks import brief
 
 
-def observation_space() -> "Box[np.int8]":
-    return Box(np.zeros_like(OBSERVATION_HIGH), OBSERVATION_HIGH.copy(), dtype=np.int8)
+def observation_space(env_version: int = 0, dtype: Any = "int8") -> "Box[Any]":
+    try:
+        kind = np.dtype(dtype)
+    except (TypeError, ValueError, SyntaxError):
+        kind = np.dtype(object)
+    if kind not in (np.int8, np.float32):
+        raise ValueError(f'dtype must be "int8" or "float32", not {brief(dtype)}.')
+    high = HIGHS[env_version].astype(kind)
+    return Box(np.zeros_like(high), high, dtype=kind.type)
 
 
 def mask_space() -> Box:
@@ -17,7 +27,7 @@ def mask_space() -> Box:
 
 
 def state_space() -> Box:
-    high = np.concatenate([OBSERVATION_HIGH, np.full(MAX_CARDS, MAX_TYPES, np.int8)])
+    high = np.concatenate([HIGHS[0], np.full(MAX_CARDS, MAX_TYPES, np.int8)])
     return Box(np.zeros_like(high), high, dtype=np.int8)
 
 

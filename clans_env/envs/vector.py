@@ -5,17 +5,19 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
+from numpy.typing import DTypeLike
 
 from clans_env.batch.seated import SeatedBatch
-from clans_env.deck import Deck
 from clans_env.engine.actions import NUM_ACTIONS
 from clans_env.engine.jit.compiler import ByteRows, Flags
 from clans_env.envs import spaces
-from clans_env.envs.learner import Learners
+from clans_env.envs.gymnasium_base import GymnasiumBase
+from clans_env.envs.learner import Learners, extra_bytes
 from clans_env.envs.opponents import OpponentsSpec
-from clans_env.envs.options import IllegalActionMode, read_script
-from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS, RuleSet
+from clans_env.envs.options import IllegalActionMode, read_starts
+from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS, DeckSpec, RuleSet, check_series
 from clans_env.support.checks import brief, whole_number
+from clans_env.support.generators import Unseeded, reseeded
 
 _AUTORESET_MODES = {
     spelling: mode
@@ -24,7 +26,7 @@ _AUTORESET_MODES = {
 }
 
 
-class ClansVectorEnv(VectorEnv[ByteRows, Any, Any]):
+class ClansVectorEnv(GymnasiumBase, VectorEnv[Any, Any, Any]):
     """`num_envs` copies of the Gymnasium environment, stepped together."""
 
     metadata = {"render_modes": [], "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
@@ -39,8 +41,12 @@ class ClansVectorEnv(VectorEnv[ByteRows, Any, Any]):
         render_mode: None = None,
         illegal_action: IllegalActionMode = "forfeit",
         max_rounds: int = DEFAULT_MAX_ROUNDS,
-        deck: Deck | None = None,
+        deck: DeckSpec = None,
         backpack_reward: float = 0.0,
+        series: int = 1,
+        seat: int | None = None,
+        dtype: DTypeLike | None = None,
+        max_episode_steps: None = None,
     ) -> None:
         if autoreset_mode not in list(_AUTORESET_MODES):  # a list, for unhashable values
             raise ValueError(
@@ -48,36 +54,34 @@ class ClansVectorEnv(VectorEnv[ByteRows, Any, Any]):
             )
         if render_mode is not None:
             raise ValueError('This environment does not render. Pass vectorization_mode="sync".')
+        if max_episode_steps is not None:
+            raise ValueError(
+                "This environment has no limit on steps. To cut games short, pass max_rounds, or "
+                'pass vectorization_mode="sync".'
+            )
         self.metadata = {**self.metadata, "autoreset_mode": _AUTORESET_MODES[autoreset_mode]}
         self._ruleset = RuleSet.of(num_players, deck, max_rounds)
-        batch = SeatedBatch(self._ruleset, num_envs)
-        self._learners = Learners(batch, opponents, illegal_action, backpack_reward)
+        version = self.env_version
+        self.single_observation_space = spaces.observation_space(version, self._dtype(dtype))
+        floats = self.single_observation_space.dtype == np.float32
+        batch = SeatedBatch(
+            self._ruleset, num_envs, check_series(series, version), extra_bytes(version, floats)
+        )
+        self._learners = Learners(batch, opponents, illegal_action, backpack_reward, version, seat)
         self.num_envs = self._learners.size
-        self.single_observation_space = spaces.observation_space()
+        self._game_rngs: list[np.random.Generator] | None = None
         self.single_action_space = spaces.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
     def reset(
-        self, *, seed: int | list[int] | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[ByteRows, dict[str, Any]]:
-        if read_script(self._ruleset, options) or "reset_mask" in (options or {}):
-            raise ValueError(
-                "This environment resets all its games, from the seed alone. For scripted chance "
-                'or reset_mask, pass vectorization_mode="sync".'
-            )
-        if isinstance(seed, list | tuple):
-            if len(seed) != self.num_envs:
-                raise ValueError(
-                    f"seed must be one number or a list of {self.num_envs}, not of {len(seed)}."
-                )
-            seeds = [whole_number("seed", each, 0) for each in seed]
-            seed = int(np.random.default_rng(seeds).integers(2**63))
-        super().reset(seed=None if seed is None else whole_number("seed", seed, 0))
-        self._learners.reset(self.np_random)
+        self, *, seed: int | list[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        starts = read_starts(self._ruleset, options, self.num_envs)
+        self._learners.reset(self._generators(seed), starts)
         return self._observe()
 
-    def step(self, actions: Any) -> tuple[ByteRows, Any, Flags, Flags, dict[str, Any]]:
+    def step(self, actions: Any) -> tuple[Any, Any, Flags, Flags, dict[str, Any]]:
         outcome = self._learners.step(actions)
         final = {}
         if self.metadata["autoreset_mode"] == AutoresetMode.SAME_STEP:
@@ -89,22 +93,61 @@ class ClansVectorEnv(VectorEnv[ByteRows, Any, Any]):
         """Return every learner's legal actions."""
         return self._learners.observe()[1].view(np.bool_)
 
-    def _observe(self) -> tuple[ByteRows, dict[str, Any]]:
+    def set_opponents(self, opponents: OpponentsSpec) -> None:
+        """Replace the opponents, in games in progress too."""
+        self._learners.set_opponents(opponents)
+
+    def _generators(self, seed: Any) -> np.random.Generator | list[np.random.Generator]:
+        seeds = [None] * self.num_envs
+        if isinstance(seed, list | tuple):
+            if len(seed) != self.num_envs:
+                raise ValueError(
+                    f"seed must be one number or a list of {self.num_envs}, not of {len(seed)}."
+                )
+            seeds, seed = list(seed), None
+        given = [whole_number("seed", each, 0) for each in seeds if each is not None]
+        if given and not self.env_version:  # the whole list is hashed into one seed
+            seed = int(np.random.default_rng(given).integers(2**63))
+        elif seed is None and (given or self._game_rngs):
+            rngs = self._game_rngs or [Unseeded() for _ in seeds]
+            self._game_rngs = list(map(reseeded, rngs, seeds))
+            return self._game_rngs
+        rng, self._game_rngs = self._reseed(seed), None
+        return rng
+
+    def _observe(self) -> tuple[Any, dict[str, Any]]:
         observations, masks = self._learners.observe()
-        return observations, {"action_mask": masks, "_action_mask": np.ones(self.num_envs, bool)}
+        return self._typed(observations), self._infos(masks, np.ones(self.num_envs, bool))
+
+    def _infos(self, masks: ByteRows, present: Flags) -> dict[str, Any]:
+        infos = {"action_mask": masks, "_action_mask": present}
+        if self.env_version:
+            infos |= {"opponents": self._learners.line_ups(), "_opponents": present.copy()}
+        return infos
+
+    def _typed(self, observations: ByteRows) -> Any:
+        return observations.astype(self.single_observation_space.dtype, copy=False)
 
     def _restart(self, over: Flags) -> dict[str, Any]:
         """Restart finished games, and return the infos that keep their last observations."""
         games = np.flatnonzero(over)
         if not len(games):
             return {}
+        final_infos = self._infos(np.zeros((self.num_envs, NUM_ACTIONS), np.int8), over.copy())
         final_observations = np.full(self.num_envs, None, object)
-        for game, observation in zip(games, self._learners.restart(games), strict=True):
+        for game, observation in zip(
+            games, self._typed(self._learners.restart(games)), strict=True
+        ):
             final_observations[game] = observation
-        final_masks = np.zeros((self.num_envs, NUM_ACTIONS), np.int8)
         return {
             "final_obs": final_observations,
             "_final_obs": over,
-            "final_info": {"action_mask": final_masks, "_action_mask": over.copy()},
+            "final_info": final_infos,
             "_final_info": over.copy(),
         }
+
+
+class ClansVectorEnvV1(ClansVectorEnv):
+    """Version 1, whose observations recall this round and the last."""
+
+    env_version = 1

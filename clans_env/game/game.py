@@ -1,5 +1,6 @@
 """One game as a Python object, for bots, search and the adapters."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any, Self, SupportsIndex
 
@@ -12,51 +13,72 @@ from clans_env.engine import state as engine
 from clans_env.engine.actions import NUM_ACTIONS, PLACEMENTS
 from clans_env.engine.game_kernels import FROM_SEED, REFUSED
 from clans_env.engine.jit.compiler import Bytes
+from clans_env.engine.log import LOG_SIZE
 from clans_env.engine.observation import FULL_SIGHT, OWN_SIGHT, PUBLIC_SIGHT
 from clans_env.engine.rewards import REWARDS
 from clans_env.engine.state import MAX_CARDS, OVER
 from clans_env.errors import IllegalActionError
-from clans_env.events import FORFEIT, Event, replay_move
+from clans_env.events import FORFEIT, Event, RoundStarted, replay_move
+from clans_env.game.positions import Position, describe_position, read_position
 from clans_env.game.refusals import refusal
 from clans_env.game.ruleset import (
     DEFAULT_MAX_ROUNDS,
+    DeckSpec,
     RuleSet,
     check_seed,
     copy_state,
     draw_deals,
 )
 from clans_env.game.script import Script
+from clans_env.support.callers import OneCaller
 from clans_env.support.checks import brief, whole_number
-from clans_env.view import Ending, Phase, View, look, read_view, seats_in
+from clans_env.view import (
+    Ending,
+    Phase,
+    View,
+    check_env_version,
+    look,
+    look_recalling,
+    read_view,
+    seats_in,
+)
 
 
 class Game:
     """A game of Clans, dealt and waiting for its first move.
 
     One `seed` is one deal, however it is played. `deck_order`, `first_player` and
-    `virtual_placements` script chance, and the seed supplies what they leave out.
+    `virtual_placements` script chance, and the seed supplies what they leave out. It has three
+    players by default. With `position`, a mapping or a TOML file, it begins in the middle.
     """
 
     def __init__(
         self,
-        num_players: int = 3,
+        num_players: int | None = None,
         *,
         seed: int | None = None,
-        deck: Deck | None = None,
+        deck: DeckSpec = None,
         max_rounds: int = DEFAULT_MAX_ROUNDS,
         deck_order: Sequence[int] | None = None,
         first_player: int | None = None,
         virtual_placements: Sequence[Sequence[int]] | None = None,
+        position: Position | None = None,
     ) -> None:
-        self._ruleset = RuleSet.of(num_players, deck, max_rounds)
-        self._script = Script.of(self._ruleset, deck_order, first_player, virtual_placements)
-        self._states = self._ruleset.new_state()
-        self._states["seed"] = check_seed(seed)
+        seed = check_seed(seed)
+        self._events: tuple[Event, ...] = ()
+        self._position: dict[str, Any] | None = None
         self._phase, self._seat = engine.PICK_FIRST, 0
+        if position is None:
+            self._ruleset = RuleSet.of(3 if num_players is None else num_players, deck, max_rounds)
+            self._states, self._log = self._ruleset.new_state(), np.zeros(LOG_SIZE, np.int8)
+        else:
+            self._stand_at(position, num_players, deck, max_rounds, seed)
+        self._script = Script.of(self._states, deck_order, first_player, virtual_placements)
+        self._states["seed"] = seed
+        self._caller = OneCaller()
         # Every (phase, action or outcome) so far. Events are told from it only when asked for.
         self._history: list[tuple[int, int]] = []
         self._resampled = False
-        self._events: tuple[Event, ...] = ()
         self._told, self._told_states = 0, copy_state(self._states)
         self._settle()
 
@@ -113,13 +135,14 @@ class Game:
     def step(self, action: SupportsIndex) -> None:
         """Play for the seat to move. An illegal action raises and changes nothing."""
         id_ = action if type(action) is int and 0 <= action < NUM_ACTIONS else action_id(action)
-        phase, seat = game_kernels.play.run_unchecked(self._states, id_)
-        if phase == REFUSED:
-            raise refusal(self._states, self.deck, id_)
-        self._history.append((self._phase, id_))
-        self._phase, self._seat = phase, seat
-        if phase > OVER:
-            self._settle()
+        with self._caller:
+            phase, seat = game_kernels.play.run_unchecked(self._states, self._log, id_)
+            if phase == REFUSED:
+                raise refusal(self._states, self.deck, id_)
+            self._history.append((self._phase, id_))
+            self._phase, self._seat = phase, seat
+            if phase > OVER:
+                self._settle()
 
     def forfeit(self) -> None:
         """End the game against the seat to move. The others share the win."""
@@ -129,10 +152,14 @@ class Game:
         self._history.append((self._phase, FORFEIT))
         self._phase = OVER
 
-    def observe(self, seat: int) -> tuple[Bytes, Bytes]:
+    def observe(self, seat: int, env_version: int = 0) -> tuple[Bytes, Bytes]:
         """Return a seat's observation and action mask, as new arrays."""
         if type(seat) is not int or not 0 <= seat < self._ruleset.num_players:
             seat = self._check_seat(seat)
+        if type(env_version) is not int or not 0 <= env_version <= 1:
+            env_version = check_env_version(env_version)
+        if env_version:
+            return look_recalling(self._states, self._log, seat)
         return look(self._states, seat)
 
     def view(self, seat: int | None = None, *, all_seeing: bool = False) -> View:
@@ -145,8 +172,7 @@ class Game:
     def state(self) -> Bytes:
         """Return seat 0's observation with all cards shown, then the deck: each type plus 1."""
         states = copy_state(self._states)
-        drawn = self.deck.size - int(states["cards_left"][0])
-        order = list(self._script.deck_order[drawn:]) if self._script else []
+        order = list(self._script.left(states)[0]) if self._script else []
         for treasure in order:
             states["undrawn"][0, treasure] -= 1
             states["cards_left"] -= 1
@@ -175,9 +201,14 @@ class Game:
     @property
     def chance(self) -> dict[str, Any]:
         """Every chance outcome so far, secret ones included, as the arguments that script them."""
+        start = (
+            {"position": copy.deepcopy(self._position)}
+            if self._position
+            else {"first_player": self._moves(engine.PICK_FIRST)[0]}
+        )
         return {
             "deck_order": self._moves(engine.DEAL, engine.DRAW_EXTRA),
-            "first_player": self._moves(engine.PICK_FIRST)[0],
+            **start,
             "virtual_placements": PLACEMENTS[self._moves(engine.PLACE_VIRTUAL)].tolist(),
         }
 
@@ -186,6 +217,7 @@ class Game:
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__dict__)
         twin._states = copy_state(self._states)
+        twin._log, twin._caller = self._log.copy(), OneCaller()
         twin._history = self._history.copy()
         return twin
 
@@ -194,6 +226,7 @@ class Game:
     def __setstate__(self, fields: dict[str, Any]) -> None:
         self.__dict__.update(fields)
         self._states = copy_state(self._states)  # an unpickled array may be read-only
+        self._log = self._log.copy()
 
     def resample(self, seat: int, rng: np.random.Generator) -> Self:
         """Return a copy in which all that `seat` cannot know is drawn afresh, future chance too."""
@@ -202,18 +235,31 @@ class Game:
             raise ValueError(f"rng must come from numpy.random.default_rng, not {brief(rng)}.")
         events = self.events
         twin = self.clone()
-        game_kernels.redraw_secrets.run(twin._states, seat, draw_deals(rng, 1)[0])
+        game_kernels.redraw_secrets.run(twin._states, twin._log, seat, draw_deals(rng, 1)[0])
         # The script and the history hold the true secrets, so they stay behind.
-        twin._script, twin._history, twin._resampled = None, [], True
+        twin._script, twin._position, twin._history, twin._resampled = None, None, [], True
         twin._events, twin._told, twin._told_states = events, 0, copy_state(twin._states)
         return twin
+
+    def _stand_at(
+        self, position: Position, players: object, deck: object, max_rounds: int, seed: int
+    ) -> None:
+        self._ruleset, self._states, self._log = read_position(position, deck, max_rounds, seed)
+        if players not in (None, self.num_players):
+            raise ValueError(
+                f"The position has {self.num_players} players, but num_players is {brief(players)}."
+            )
+        state = self._states[0]
+        self._position = describe_position(self._states)
+        self._phase, self._seat = int(state["phase"]), int(state["to_move"])
+        self._events = (RoundStarted(self.round, int(state["first_player"])),)
 
     def _settle(self) -> None:
         proceed = game_kernels.proceed.run_unchecked
         while self._phase > OVER:
             phase, script = self._phase, self._script
-            wanted = script.outcome(self._ruleset, self._states) if script else FROM_SEED
-            self._phase, self._seat, outcome = proceed(self._states, wanted)
+            wanted = script.outcome(self._states, phase) if script else FROM_SEED
+            self._phase, self._seat, outcome = proceed(self._states, self._log, wanted)
             self._history.append((phase, outcome))
 
     def _moves(self, *phases: int) -> list[int]:

@@ -1,21 +1,29 @@
 """What is fixed before a game begins: its rule set, its seed and its players' names."""
 
+import os
 import secrets
 import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from clans_env.deck import Deck
 from clans_env.engine.jit.compiler import Seeds
+from clans_env.engine.log import MAX_SERIES
 from clans_env.engine.state import MAX_PLAYERS, MAX_ROUNDS, MIN_PLAYERS, STATE, States, new_state
+from clans_env.game.deck_file import load_deck
 from clans_env.support.checks import brief, listed, whole_number
+from clans_env.support.files import PathLike, is_file
+from clans_env.support.parsing import read_fields
 
 MAX_SEED = 2**64 - 1
 MAX_PLAYER_NAME = 1000
 DEFAULT_MAX_ROUNDS = 50
 DEFAULT_DECK = Deck()
+DeckSpec: TypeAlias = Deck | Mapping[str, Any] | PathLike | None
 
 
 @dataclass(frozen=True)
@@ -28,20 +36,35 @@ class RuleSet:
 
     @classmethod
     def of(cls, num_players: object, deck: object, max_rounds: object) -> "RuleSet":
-        if deck is None:
-            deck = DEFAULT_DECK
-        if not isinstance(deck, Deck):
-            raise ValueError(
-                f"deck must be a clans_env.Deck(names, counts, paws), not {brief(deck)}."
-            )
         return cls(
             whole_number("num_players", num_players, MIN_PLAYERS, MAX_PLAYERS),
-            deck,
+            check_deck(deck),
             whole_number("max_rounds", max_rounds, 1, MAX_ROUNDS),
         )
 
     def new_state(self) -> States:
         return copy_state(_blank_state(self))
+
+
+def check_deck(deck: object) -> Deck:
+    """Return the deck that a `deck` argument stands for. JSON turns a `Deck` into the mapping."""
+    if deck is None or isinstance(deck, Deck):
+        return deck or DEFAULT_DECK
+    if isinstance(deck, Mapping):
+        return Deck(**read_fields("The deck", dict(deck), ("names", "counts", "paws")))
+    if isinstance(deck, str | os.PathLike) and is_file(deck):
+        return load_deck(deck)
+    raise ValueError(
+        "deck must be a clans_env.Deck(names, counts, paws), a mapping with those keys, or the "
+        f"path of an existing deck file, not {brief(deck)}."
+    )
+
+
+def check_series(series: object, env_version: int = 1) -> int:
+    games = whole_number("series", series, 1, MAX_SERIES)
+    if games > 1 and not env_version:
+        raise ValueError("Version 0 has no series. Use clans_v1, or pass env_version=1.")
+    return games
 
 
 def copy_state(states: States) -> States:

@@ -23,6 +23,7 @@ from clans_env.engine.actions import (
     REVEAL,
 )
 from clans_env.engine.game_kernels import REFUSED
+from clans_env.engine.log import new_logs
 from clans_env.engine.observation import (
     FULL_SIGHT,
     LAYOUT,
@@ -123,6 +124,7 @@ class ClansState(pyspiel.State):  # type: ignore[misc]
     def __init__(self, game: ClansGame) -> None:
         super().__init__(game)
         self._states = game.ruleset.new_state()
+        self._log = new_logs(1)[0]
         self._phase, self._seat = engine.PICK_FIRST, 0
         self._public = ""  # a word for each move and outcome so far
         self._placements = [""] * int(self._states["num_clans"][0])  # by clan, a word a round
@@ -156,7 +158,9 @@ class ClansState(pyspiel.State):  # type: ignore[misc]
         if not 0 <= luck <= 1:
             raise ValueError(f"The sampler must return a number from 0 to 1, not {brief(luck)}.")
         seed = np.uint64(luck * 2**53)
-        game_kernels.redraw_secrets.run(redrawn, self._check_seat(player_id), seed)
+        game_kernels.redraw_secrets.run(
+            redrawn, self._log.copy(), self._check_seat(player_id), seed
+        )
         # Earlier rounds ended with every card shown, so only this round's placements change.
         twin = ClansState(self.get_game())
         for move in self.history():
@@ -193,7 +197,7 @@ class ClansState(pyspiel.State):  # type: ignore[misc]
         else:
             self._apply_move(action_id(action))
         if self._phase == engine.RESOLUTION:
-            self._phase, self._seat, _ = game_kernels.proceed.run(self._states, 0)
+            self._phase, self._seat, _ = game_kernels.proceed.run(self._states, self._log, 0)
             self._public += " /"
 
     def _apply_outcome(self, outcome: int) -> None:
@@ -206,10 +210,10 @@ class ClansState(pyspiel.State):  # type: ignore[misc]
             self._note_placement(VIRTUAL_CLAN, outcome)
         else:
             self._public += f"f{outcome}" if self._phase == engine.PICK_FIRST else f" t{outcome}"
-        self._phase, self._seat, _ = game_kernels.proceed.run(self._states, outcome)
+        self._phase, self._seat, _ = game_kernels.proceed.run(self._states, self._log, outcome)
 
     def _apply_move(self, action: int) -> None:
-        phase, seat = game_kernels.play.run(self._states, action)
+        phase, seat = game_kernels.play.run(self._states, self._log, action)
         if phase == REFUSED:
             raise refusal(self._states, self.get_game().ruleset.deck, action)
         cards = self._states["cards"]
@@ -317,8 +321,8 @@ class PolicyBot(pyspiel.Bot):  # type: ignore[misc]
         if not state.is_player_node():
             raise ValueError("No player is to move. Check is_player_node() before asking a bot.")
         batch = SeatedBatch(state.get_game().ruleset, 1)
-        batch.states = state._states
-        return int(Player(self._policy, self._rng or np.random.default_rng()).choose_one(batch)[0])
+        batch.states, batch.logs = state._states, state._log[None]
+        return Player(self._policy, self._rng or np.random.default_rng()).choose_one(batch)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._policy,), vars(self)

@@ -19,7 +19,8 @@ def advantages_by_seat(
     games = np.arange(values.shape[1])
     for time in reversed(range(len(values))):
         over = steps.terminated[time + 1] | steps.truncated[time + 1]
-        targets[over] = steps.rewards[time + 1, over]
+        targets[over] = 0
+        targets += steps.rewards[time + 1]  # in a series, a game pays before the episode ends
         seats = games, steps.player[time]
         judged[time] = ~np.isnan(targets[seats])
         advantages[time] = np.nan_to_num(targets[seats] - values[time])

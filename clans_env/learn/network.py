@@ -36,7 +36,7 @@ def slot_features(observations: ArrayLike) -> Tensor:
 
     A slot is one clan's place at one row: `4 * offset + row`.
     """
-    return torch.from_numpy(slots.slot_features(check_observations(observations))) / UNIT
+    return torch.from_numpy(slots.slot_features(check_observations(observations, 0))) / UNIT
 
 
 class SlotNetwork(nn.Module):
@@ -86,7 +86,7 @@ class SlotNetwork(nn.Module):
         if isinstance(observations, Tensor):
             observations = observations.cpu().numpy()
         device = self.weights["embed"].device
-        seen = check_observations(observations)
+        seen = check_observations(observations, 0)
         turns = len(seen)
         if self.dtype == torch.bfloat16 and turns:
             seen = np.pad(seen, ((0, -turns % _SIZE_STEP), (0, 0)), mode="edge")

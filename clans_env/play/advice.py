@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clans_env.agents.policy import Policy
-from clans_env.agents.turns import Player
+from clans_env.agents.turns import Memory, Player, only_turn
 from clans_env.batch.seated import SeatedGame
-from clans_env.engine.actions import NUM_ACTIONS
+from clans_env.engine.jit.compiler import ByteRows
 from clans_env.game import Game
 from clans_env.support.checks import whole_number
 
@@ -19,28 +19,38 @@ class Adviser:
     """A policy's odds for each move: its own if it has `probabilities`, or else sampled."""
 
     def __init__(self, policy: Policy, seed: int, samples: int = DEFAULT_SAMPLES) -> None:
-        self._policy, self._seed = policy, seed
+        self._player, self._seed = Player(policy, np.random.default_rng(seed)), seed
         self._samples = whole_number("--samples", samples, 1, MAX_SAMPLES)
-        self._probabilities = getattr(policy, "probabilities", None)
 
     @property
     def method(self) -> str:
-        return "exact odds" if self._probabilities else f"odds from {self._samples} tries"
+        exact = hasattr(self._player.policy, "probabilities")
+        return "exact odds" if exact else f"odds from {self._samples} tries"
 
     def odds(self, game: Game) -> NDArray[np.float64]:
-        if self._probabilities is None:
-            # Seeded by the turn, so that asking twice gives one answer.
-            rng = np.random.default_rng([self._seed, len(game.actions), 1])
-            actions = Player(self._policy, rng).choose_one(SeatedGame.of(game), self._samples)
-            return np.bincount(actions, minlength=NUM_ACTIONS) / self._samples
-        observation, mask = game.observe(game.to_move or 0)
-        odds = np.asarray(self._probabilities(observation[None], mask[None].copy()), np.float64)
-        if odds.shape != (1, NUM_ACTIONS) or not 0 < (total := odds[0] @ mask) < np.inf:
-            raise ValueError(
-                f"{type(self._policy).__name__}.probabilities must return finite odds for legal "
-                f"moves, of shape (B, {NUM_ACTIONS})."
-            )
-        return np.asarray(odds[0] * mask / total)
+        seen, mask, memory = self._turn(game)
+        return np.asarray(self._player.odds(seen, mask, memory, self._samples)[0], np.float64)
+
+    def value(self, game: Game) -> float | None:
+        """Return the final reward that the policy expects for the seat to move, if it has one."""
+        if not hasattr(self._player.policy, "values"):
+            return None
+        seen, _, memory = self._turn(game)
+        more = {} if memory is None else {"memory": memory}
+        return float(self._player.policy.values(seen, **more)[0])
+
+    def follow(self, game: Game) -> None:
+        """Let a policy with memory see a turn before it is played, advice or no advice."""
+        if self._player.remembers:
+            self._turn(game)
+            self._player.choose_one(SeatedGame.of(game))
+
+    def _turn(self, game: Game) -> tuple[ByteRows, ByteRows, Memory]:
+        # Seeded by the turn, so that asking twice gives one answer.
+        self._player.rng = np.random.default_rng([self._seed, len(game.actions), 1])
+        batch = SeatedGame.of(game)
+        turn = only_turn(batch)
+        return *batch.observe(*turn, self._player.env_version), self._player.recall(batch, *turn)
 
 
 def likeliest(odds: NDArray[np.float64]) -> list[int]:

@@ -12,13 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clans_env.engine.actions import NUM_ACTIONS
-from clans_env.engine.observation import OBSERVATION_SIZE
+from clans_env.engine.recall import SIZES
 from clans_env.game import Game
 from clans_env.game.replay import replay
 from clans_env.records.format import Record
 from clans_env.records.storage import read_records
 from clans_env.support.checks import brief
 from clans_env.support.files import PathLike
+from clans_env.view import check_env_version
 
 
 class Moves(NamedTuple):
@@ -33,17 +34,18 @@ class Moves(NamedTuple):
     moves_left: NDArray[np.int64]  # the mover's later moves in this game
 
 
-_MOVE = np.dtype(
-    [
-        ("observations", np.int8, (OBSERVATION_SIZE,)),
-        ("action_masks", np.int8, (NUM_ACTIONS,)),
-        ("actions", np.int64),
-        ("returns", np.float32),
-        ("games", np.int64),
-        ("seats", np.int64),
-        ("moves_left", np.int64),
-    ]
-)
+def _move_record(env_version: int) -> np.dtype[np.void]:
+    return np.dtype(
+        [
+            ("observations", np.int8, (SIZES[env_version],)),
+            ("action_masks", np.int8, (NUM_ACTIONS,)),
+            ("actions", np.int64),
+            ("returns", np.float32),
+            ("games", np.int64),
+            ("seats", np.int64),
+            ("moves_left", np.int64),
+        ]
+    )
 
 
 def to_arrays(
@@ -52,6 +54,7 @@ def to_arrays(
     discount: float = 1.0,
     player: str | None = None,
     unfinished: bool = False,
+    env_version: int = 0,
 ) -> Moves:
     """Turn a record file, or records read from one, into arrays.
 
@@ -63,14 +66,15 @@ def to_arrays(
         raise ValueError(f"discount must be a number from 0 to 1, not {brief(discount)}.")
     if isinstance(records, str | os.PathLike):
         records = read_records(records)
-    parts, names = [np.empty(0, _MOVE)], set[str]()
+    env_version = check_env_version(env_version)
+    parts, names = [np.empty(0, _move_record(env_version))], set[str]()
     for index, record in enumerate(records):
         if not isinstance(record, Record):
             raise ValueError(f"Expected a file, or what read_records yields, not {brief(record)}.")
         players = [_fold(name) for name in record.players or ()]
         names.update(players)
         if record.game.is_over or unfinished:
-            moves = _moves(record.game, float(discount))
+            moves = _moves(record.game, float(discount), env_version)
             moves["games"] = index
             if player is not None:
                 seats = [seat for seat, name in enumerate(players) if name == _fold(player)]
@@ -85,14 +89,14 @@ def _fold(name: str) -> str:
     return unicodedata.normalize("NFKC", str(name)).strip().casefold()
 
 
-def _moves(game: Game, discount: float) -> NDArray[np.void]:
+def _moves(game: Game, discount: float, env_version: int) -> NDArray[np.void]:
     actions = game.actions
-    moves = np.zeros(len(actions), _MOVE)
+    moves = np.zeros(len(actions), _move_record(env_version))
     moves["actions"] = actions
     observations, masks, seats = moves["observations"], moves["action_masks"], moves["seats"]
     for row, table in enumerate(islice(replay(game), len(actions))):
         seats[row] = seat = table.to_move or 0
-        observations[row], masks[row] = table.observe(seat)
+        observations[row], masks[row] = table.observe(seat, env_version)
     for seat, reward in enumerate(game.rewards):
         own = seats == seat
         moves["moves_left"][own] = left = np.arange(own.sum())[::-1]

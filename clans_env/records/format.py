@@ -22,7 +22,7 @@ from clans_env.support.parsing import (
 )
 
 FORMAT = "clans-record"
-VERSION = 1
+VERSION = 2  # only a game from a position needs it; any other is written as version 1
 MAX_LINE_LENGTH = 2_000_000
 # A round has fewer extras than rows, then a placement and four reveals for each clan.
 MAX_ACTIONS = MAX_ROUNDS * (ROWS + MAX_PLAYERS * (1 + ROWS))
@@ -51,7 +51,7 @@ def encode(game: Game, players: Sequence[str] | None) -> str:
     deck = game.deck
     record = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": VERSION if "position" in game.chance else 1,
         "rules": {
             "num_players": game.num_players,
             "max_rounds": game.max_rounds,
@@ -74,7 +74,11 @@ def decode(line: str) -> Record:
         result["ending"] = result["ending"].strip().lower()
     rules = read_fields("The rules", fields["rules"], ("num_players", "max_rounds", "deck"))
     rules["deck"] = Deck(**read_fields("The deck", rules["deck"], ("names", "counts", "paws")))
-    chance = read_fields("The chance", fields["chance"], _CHANCE)
+    chance = read_fields("The chance", fields["chance"], _CHANCE[1:], ("first_player", "position"))
+    if "position" not in chance:
+        chance = read_fields("The chance", chance, _CHANCE)
+    elif not isinstance(chance["position"], dict):  # or it would be taken for a file's name
+        raise _altered("Its position is not a table of fields.")
     game = Game(**rules, **chance, seed=0)
     for number, action in enumerate(listed("actions", fields["actions"], MAX_ACTIONS), 1):
         try:
@@ -143,7 +147,11 @@ def _checksum(game: Game) -> str:
     """Names are left out, so that players and treasures can be renamed."""
     chance = game.chance
     rules = [game.num_players, game.max_rounds, game.deck.counts, game.deck.paws]
-    numbers = [*rules, *(chance[name] for name in _CHANCE), game.actions]
+    numbers = [
+        *rules,
+        *(chance.get(name, chance.get("position")) for name in _CHANCE),
+        game.actions,
+    ]
     return f"{zlib.crc32(json.dumps(numbers, separators=(',', ':')).encode()):08x}"
 
 

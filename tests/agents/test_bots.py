@@ -173,7 +173,7 @@ def test_other_secrets_in_the_state_change_no_move(name, players, rng):
 
     def choice(game):
         player = Player(load_policy(name), np.random.default_rng(1))
-        return player.choose_one(SeatedGame.of(game), times=4).tolist()
+        return [player.choose_one(SeatedGame.of(game)) for _ in range(4)]
 
     changed = 0
     for game in turns(Game(players, seed=0), rng):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from clans_env import BatchEnv, Game, Guess, Policy, decode_action, load_policy
-from tests.helpers import FirstLegal, lay_out
+from tests.helpers import FirstLegal, lay_out, random_actions
 
 BOTS = """
 class Bot:
@@ -134,3 +134,37 @@ def test_an_import_path_loads_from_the_current_folder(my_bots, name):
 def test_what_is_no_policy_is_refused(my_bots, spec, message):
     with pytest.raises(ValueError, match=message):
         load_policy(spec)
+
+
+every_policy = pytest.mark.parametrize(
+    "name", ["random", "counter", "tactician", "search:9", "champion"]
+)
+
+
+@every_policy
+def test_a_narrowed_mask_is_honoured(name, rng):
+    batch = BatchEnv(8, seed=0)
+    steps = [batch.reset(), *(batch.step(batch.sample_actions()) for _ in range(20))]
+    seen, masks = (np.concatenate(each) for each in list(zip(*steps, strict=True))[:2])
+    only = np.eye(208, dtype=bool)[random_actions(masks, rng)]
+    for narrowed in (only, only | (masks & (rng.random(masks.shape) < 0.3))):
+        actions = load_policy(name).act(seen, narrowed, rng)
+        assert narrowed[np.arange(len(seen)), actions].all()
+
+
+def test_counter_still_counts_under_a_narrowed_mask(rng):
+    game = Game(seed=0, first_player=0)
+    lay_out(game, [[1, 2, 3, 4], [2, 3, 4, 5], [5, 4, 3, 2]])
+    game.step(Guess(2, 0, 1))  # seat 2 has shown its 5
+    allowed = [Guess(1, 1, value).id for value in (3, 4, 5)]
+    masks = np.tile(np.isin(range(208), allowed), (900, 1))
+    actions = load_policy("counter").act(np.tile(game.observe(1)[0], (900, 1)), masks, rng)
+    assert_even(Counter(actions.tolist()), allowed[:2])
+
+
+@every_policy
+@pytest.mark.parametrize("forbidden", [-np.inf, -1e9, -1, np.nan])
+def test_a_mask_for_adding_to_logits_is_refused(name, forbidden, rng):
+    seen, masks = BatchEnv(2, seed=0).reset()[:2]
+    with pytest.raises(ValueError, match="mask == 0"):
+        load_policy(name).act(seen, np.where(masks, 0, forbidden), rng)

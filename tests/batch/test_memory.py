@@ -8,6 +8,7 @@ import pytest
 
 from clans_env import BatchEnv
 from clans_env.batch import lockstep, memory, seated
+from clans_env.envs.learner import extra_bytes
 
 on_posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX limits")
 
@@ -22,31 +23,31 @@ def traced():
     tracemalloc.stop()
 
 
-@pytest.mark.parametrize(
-    ("copy", "allowed"),
-    [(False, lockstep._BYTES_PER_GAME), (True, lockstep._BYTES_WITH_COPIES)],
-)
-def test_a_batch_needs_no_more_than_it_asks_room_for(traced, copy, allowed):
-    batch = BatchEnv(20_000, 5, seed=0, copy=copy)
+@pytest.mark.parametrize("copy", [False, True])
+@pytest.mark.parametrize(("version", "promised"), [(0, 1000), (1, 2000)])
+def test_a_batch_needs_no_more_than_it_asks_room_for(traced, copy, version, promised):
+    batch = BatchEnv(20_000, 5, seed=0, copy=copy, env_version=version)
     step = batch.reset()
     for _ in range(3):
         step = batch.step(batch.sample_actions())
+    allowed = (lockstep._BYTES_WITH_COPIES if copy else lockstep._BYTES_PER_GAME)[version]
     assert step.observation.nbytes < traced()[1] < allowed * batch.num_envs
-    assert copy or traced()[1] < 1000 * batch.num_envs
+    assert copy or traced()[1] < promised * batch.num_envs
 
 
-def test_a_vector_environment_needs_no_more_than_it_asks_room_for(traced):
+@pytest.mark.parametrize("version", [0, 1])
+def test_a_vector_environment_needs_no_more_than_it_asks_room_for(traced, version):
     def peak(size):
         tracemalloc.reset_peak()
         before = traced()[0]
-        envs = gymnasium.make_vec("Clans-v0", size, num_players=5, opponents=Lowest())
+        envs = gymnasium.make_vec(f"Clans-v{version}", size, num_players=5, opponents=Lowest())
         result = envs.reset(seed=0)
         for _ in range(3):
             result = envs.step(result[-1]["action_mask"].argmax(axis=1))
         return traced()[1] - before
 
     peak(1)
-    assert peak(5000) < seated._BYTES_PER_GAME * 5000
+    assert peak(5000) < (seated._BYTES_PER_GAME + extra_bytes(version, floats=version)) * 5000
 
 
 class Lowest:

@@ -37,7 +37,8 @@ def refuses(make, name, value):
 @pytest.mark.parametrize("make", [Game, clans_v0.env, ClansEnv, Vector, Batch])
 def test_bad_settings(make):
     for count in (1, 6, 3.0, "3", None, True):
-        refuses(make, "num_players", count)
+        if count is not None or make is not Game:  # a position may say how many
+            refuses(make, "num_players", count)
     for rounds in (0, 10_000, 2.5, None):
         refuses(make, "max_rounds", rounds)
     refuses(make, "deck", [6] * 6)
@@ -86,7 +87,7 @@ def test_bad_seeds(seed):
         refuses(make, "seed", seed)
 
 
-@pytest.mark.parametrize("seeds", [[], [1], [1, 2, 3], [1, None]])
+@pytest.mark.parametrize("seeds", [[], [1], [1, 2, 3], [1, "1"]])
 def test_a_list_of_seeds_needs_one_for_each_game(seeds):
     refuses(Vector().reset, "seed", seeds)
 

@@ -46,10 +46,11 @@ def run(envs, rng, steps=60):
 
 
 def test_check_env_passes(players):
+    env = make(num_players=players).unwrapped
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         warnings.filterwarnings("ignore", "An illegal action")  # it samples without masks
-        check_env(make(num_players=players).unwrapped, skip_render_check=True)
+        check_env(env, skip_render_check=True)
 
 
 def test_the_learner_sits_anywhere_and_is_paid_for_its_seat(players, rng):

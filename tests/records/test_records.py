@@ -85,7 +85,7 @@ def edited(*keys, to):
 
 
 DAMAGE = {
-    "version 2.*Upgrade": edited("version", to=2),
+    "version 3.*Upgrade": edited("version", to=3),
     "Move 1 is illegal": edited("actions", 0, to=207),
     "Move 2 is illegal": edited("actions", 1, to=True),
     "game is over": edited("actions", to=lambda actions: [*actions, 0]),

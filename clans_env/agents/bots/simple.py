@@ -6,15 +6,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clans_env.agents.policy import check_turns
-from clans_env.engine import rules
+from clans_env.engine import chance, rules
 from clans_env.engine.actions import (
     GUESS,
     GUESS_BIT,
+    GUESSES,
     MASK,
     NUM_ACTIONS,
     NUM_PLACEMENTS,
     OPPONENTS,
     PLACE_BIT,
+    REVEAL,
     REVEAL_BIT,
     nth_bit,
     pick_action,
@@ -98,7 +100,26 @@ def _count_cards(observations: ByteRows, masks: ByteRows, luck: Floats, actions:
     for turn in range(len(masks)):
         choices = read_mask(as_record(masks[turn], MASK))
         seen = as_record(observations[turn], OBSERVATION)
-        actions[turn] = counter_move(seen, choices, int(luck[turn] * 2.0**53) << 10)
+        noise = int(luck[turn] * 2.0**53) << 10
+        actions[turn] = counter_move(seen, choices, noise)
+        if not masks[turn, actions[turn]]:
+            actions[turn] = _move_within(seen, masks[turn], noise)
+
+
+@compiled
+def _move_within(seen: Observation, mask: Bytes, noise: int) -> int:
+    """Draw a move that a caller's narrower mask allows, and if possible not a certain miss."""
+    picked, best = 0, -1
+    for action in range(NUM_ACTIONS):
+        named = action - GUESS
+        misses = (
+            GUESS <= action < REVEAL
+            and shown_values(seen, GUESSES[named, 0]) >> named % VALUES & 1 == 1
+        )
+        rank = chance.noise(np.uint64(noise), action) >> 1 | (not misses) << 62
+        if mask[action] and rank > best:
+            picked, best = action, rank
+    return picked
 
 
 @compiled

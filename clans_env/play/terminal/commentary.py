@@ -27,6 +27,8 @@ class Commentary:
     def tell(self) -> None:
         game = self._game
         self._tell_events(game.events)
+        if "position" in game.chance:
+            print(f"\n{table_text(self._view())}\n")
         for action in self._recorded.actions:
             self._tell_move(action)
         for _ in self._steps:  # a forfeit
@@ -58,6 +60,7 @@ class Commentary:
         if self._adviser is None:
             return []
         odds = self._adviser.odds(self._game)
+        self._adviser.follow(self._game)
         return [
             f"    {percent(odds[action])} {in_words(action, self._game)}"
             + "  <- played" * (action == played)

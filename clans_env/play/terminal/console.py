@@ -5,6 +5,9 @@ import sys
 from collections.abc import Sequence
 
 from clans_env.events import Event, RowResolved
+from clans_env.game import Game
+from clans_env.play.advice import Adviser, likeliest, percent
+from clans_env.play.typed_moves import in_words, typed
 from clans_env.render.narration import narrate
 from clans_env.render.text import resolution_text
 from clans_env.render.wrapping import paragraph, wrap
@@ -34,3 +37,9 @@ def say_event(event: Event, news: Sequence[Event], view: View) -> None:
         say(narrate(event, view))
     elif event is (resolved := [each for each in news if isinstance(each, RowResolved)])[-1]:
         print(f"\n{resolution_text(resolved, view)}\n")
+
+
+def say_advice(adviser: Adviser, game: Game) -> None:
+    odds = adviser.odds(game)
+    for action in likeliest(odds):
+        print(f"  {percent(odds[action])}  {typed(action, game):9} {in_words(action, game)}")

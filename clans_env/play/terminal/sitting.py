@@ -14,9 +14,9 @@ from clans_env.batch.seated import SeatedGame
 from clans_env.events import ExplorersPlaced, ExtraDrawn, RoundStarted, TreasureDealt
 from clans_env.game import Game
 from clans_env.play import lessons
-from clans_env.play.advice import Adviser, likeliest, percent
-from clans_env.play.terminal.console import say, say_event
-from clans_env.play.typed_moves import NotAMoveError, fold, in_words, parse_move, typed
+from clans_env.play.advice import Adviser
+from clans_env.play.terminal.console import say, say_advice, say_event
+from clans_env.play.typed_moves import NotAMoveError, fold, parse_move
 from clans_env.render.text import table_text
 from clans_env.support.checks import brief
 
@@ -46,9 +46,11 @@ class Sitting:
         while (seat := game.to_move) is not None:
             told, round_ = len(game.events), game.round
             if seat == self._seat:
-                game.step(self._ask())
+                move = self._ask()
+                self._adviser.follow(game)
+                game.step(move)
             else:
-                game.step(self._opponents[seat].choose_one(SeatedGame.of(game))[0])
+                game.step(self._opponents[seat].choose_one(SeatedGame.of(game)))
             news, view = game.events[told:], game.view(self._seat)
             for event in news:
                 if not isinstance(event, _UNTOLD):
@@ -96,10 +98,8 @@ class Sitting:
         if game.to_move != self._seat:  # the adviser would look at the mover's cards
             say("Hints are for your own turn.")
             return
-        odds = self._adviser.odds(game)
         say(f"The adviser's likeliest moves ({self._adviser.method}), and what to type:")
-        for action in likeliest(odds):
-            print(f"  {percent(odds[action])}  {typed(action, game):9} {in_words(action, game)}")
+        say_advice(self._adviser, game)
 
     def _quit(self) -> None:
         raise EOFError

@@ -1,0 +1,43 @@
+"""`clans advise`: a policy's best moves in a described position."""
+
+import argparse
+
+from clans_env.agents.registry import load_policy
+from clans_env.game import Game
+from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS
+from clans_env.play.advice import DEFAULT_SAMPLES, Adviser
+from clans_env.play.terminal.console import say, say_advice, suit_any_terminal
+from clans_env.render.text import table_text
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("position", metavar="POSITION", help="a TOML position file")
+    add("--policy", default="champion", help="whose advice to give (default: %(default)s)")
+    add("--deck", metavar="FILE", help="a TOML deck file")
+    add(
+        "--max-rounds",
+        type=int,
+        default=DEFAULT_MAX_ROUNDS,
+        metavar="N",
+        help="(default: %(default)s)",
+    )
+    add(
+        "--samples",
+        type=int,
+        default=DEFAULT_SAMPLES,
+        metavar="N",
+        help="tries, for a policy that gives no probabilities (default: %(default)s)",
+    )
+    add("--seed", type=int, default=0, help="draws the open cards, and the tries (default: 0)")
+
+
+def run(args: argparse.Namespace) -> None:
+    game = Game(position=args.position, seed=args.seed, deck=args.deck, max_rounds=args.max_rounds)
+    adviser = Adviser(load_policy(args.policy), args.seed, args.samples)
+    suit_any_terminal()
+    print(f"{table_text(game.view(game.to_move))}\n")
+    say(f"The likeliest moves of {args.policy} ({adviser.method}):")
+    say_advice(adviser, game)
+    if (value := adviser.value(game)) is not None:
+        say(f"It expects a final reward of {value:+.2f}, where a win pays 1.")

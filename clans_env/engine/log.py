@@ -1,0 +1,158 @@
+"""The log of this round and the last, which is all that version 1 remembers.
+
+A game's log is a row of `LOG_SIZE` bytes beside its state: two ROUND records. All zeros is the log
+of a lone game that has not begun. The rules never read it. To keep one, call `note_move` before
+`rules.play`, use `proceed` and `settle` from here, and call `open_next_game` within a series.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from clans_env.engine import rules
+from clans_env.engine.actions import GUESS, GUESSES, REVEAL
+from clans_env.engine.chance import seeded_outcome
+from clans_env.engine.jit.compiler import Bytes, compiled
+from clans_env.engine.jit.intrinsics import as_record, clear, copy
+from clans_env.engine.scans import extras_added
+from clans_env.engine.state import (
+    BY_BACKPACKS,
+    BY_FORFEIT,
+    CLAN_AT,
+    DEAL,
+    DRAW_EXTRA,
+    EXTRA,
+    GUESSING,
+    MAX_CLANS,
+    MAX_TYPES,
+    OVER,
+    RESOLUTION,
+    ROWS,
+    State,
+)
+
+MAX_EXTRAS = int(rules.EXTRAS.max())
+MAX_SERIES = 100
+
+# Types, rows and clans are stored plus 1, so that 0 is none.
+ROUND = np.dtype(
+    [
+        ("games_before", "u1"),  # in its series
+        ("games_after", "u1"),
+        ("turns_taken", "u1"),
+        ("dealt", "u1", (ROWS,)),
+        ("extra_types", "u1", (MAX_EXTRAS,)),
+        ("extra_rows", "u1", (MAX_EXTRAS,)),
+        ("pickers", "u1", (MAX_CLANS, ROWS)),
+        ("named", "u1", (MAX_CLANS, ROWS)),
+        ("turns", "u1", (MAX_CLANS, ROWS)),
+        ("taken_by", "u1", (ROWS,)),
+        # The rest is copied from the state when guessing ends, or the game does.
+        ("first_player", "u1"),
+        ("ending", "u1"),
+        ("winners", "u1"),
+        ("cards", "u1", (MAX_CLANS, ROWS)),
+        ("status", "u1", (MAX_CLANS, ROWS)),
+        ("backpacks", "i1", (MAX_CLANS,)),
+        ("collections", "i1", (MAX_CLANS, MAX_TYPES)),
+        ("rows", "i1", (ROWS, MAX_TYPES)),
+        ("undrawn", "i1", (MAX_TYPES,)),
+    ]
+)
+Round: TypeAlias = Any  # one ROUND record
+_ROUND_SIZE = ROUND.itemsize
+LOG_SIZE = 2 * _ROUND_SIZE
+
+
+def new_logs(count: int, series: int = 1) -> Any:
+    """Return logs for the first games of series."""
+    logs = np.zeros((count, LOG_SIZE), np.int8)
+    these_rounds(logs)["games_after"] = series - 1
+    return logs
+
+
+def these_rounds(logs: Any) -> Any:
+    """View the current rounds of logs as records, from Python."""
+    return logs.view(ROUND)[..., 0]
+
+
+@compiled
+def this_round(log: Bytes) -> Round:
+    return as_record(log, ROUND)
+
+
+@compiled
+def last_round(log: Bytes) -> Round:
+    return as_record(log[_ROUND_SIZE:], ROUND)
+
+
+@compiled
+def note_move(state: State, log: Bytes, action: int) -> None:
+    """Note a legal action that is about to be played. A placement is not public."""
+    now = this_round(log)
+    if state.phase == GUESSING:
+        clan, row, value = np.int64(state.to_move), action - REVEAL, 0
+        if action < REVEAL:
+            named = GUESSES[action - GUESS]
+            clan = np.int64(CLAN_AT[state.num_players, state.to_move, named[0]])
+            row, value = int(named[1]), int(named[2])
+        now.turns_taken += 1
+        now.pickers[clan, row] = state.to_move + 1
+        now.named[clan, row] = value
+        now.turns[clan, row] = now.turns_taken
+    elif state.phase == EXTRA:
+        now.extra_rows[extras_added(state)] = action + 1
+
+
+@compiled
+def proceed(state: State, log: Bytes, outcome: int) -> None:
+    now, phase = this_round(log), state.phase
+    if phase == DEAL:
+        now.dealt[state.rows_dealt] = outcome + 1
+    elif phase == DRAW_EXTRA:
+        now.extra_types[extras_added(state)] = outcome + 1
+    elif phase == RESOLUTION:
+        _keep_table(state, now)
+    rules.proceed(state, outcome)
+    if phase == RESOLUTION:
+        for row in range(ROWS):
+            now.taken_by[row] = state.taken_by[row] + 1
+        if state.phase != OVER:
+            _turn_page(log)
+
+
+@compiled
+def settle(state: State, log: Bytes) -> None:
+    while state.phase > OVER:
+        proceed(state, log, seeded_outcome(state))
+
+
+@compiled
+def open_next_game(state: State, log: Bytes) -> None:
+    """Make a finished game's round the last one, for the next game of its series."""
+    now = this_round(log)
+    if state.ending == BY_BACKPACKS or state.ending == BY_FORFEIT:  # it was never resolved
+        _keep_table(state, now)
+    now.ending, now.winners = state.ending, state.winners
+    _turn_page(log)
+    now.games_before += 1
+    now.games_after -= 1
+
+
+@compiled
+def _keep_table(state: State, now: Round) -> None:
+    now.first_player = state.first_player + 1
+    copy(now.cards, state.cards)
+    copy(now.status, state.status)
+    copy(now.backpacks, state.backpacks)
+    copy(now.collections, state.collections)
+    copy(now.rows, state.rows)
+    copy(now.undrawn, state.undrawn)
+
+
+@compiled
+def _turn_page(log: Bytes) -> None:
+    copy(log[_ROUND_SIZE:LOG_SIZE], log)
+    clear(log[:_ROUND_SIZE])
+    now, last = this_round(log), last_round(log)
+    now.games_before, now.games_after = last.games_before, last.games_after

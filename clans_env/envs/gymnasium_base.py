@@ -1,0 +1,59 @@
+"""What the single and the vector environment need to fit into Gymnasium."""
+
+import os
+from dataclasses import replace
+from enum import Enum
+from typing import Any
+
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from clans_env.envs.opponents import OpponentPool
+from clans_env.support.checks import whole_number
+from clans_env.support.files import user_path
+from clans_env.support.generators import Unseeded, reseeded
+
+
+class GymnasiumBase:
+    """Keeps a `spec` that survives JSON, and a generator that never-seeded copies do not share."""
+
+    env_version = 0
+    _spec: EnvSpec | None = None
+    _np_random: np.random.Generator | None
+    _np_random_seed: int | None
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        self._spec = spec and replace(spec, kwargs={k: _plain(v) for k, v in spec.kwargs.items()})
+
+    def _reseed(self, seed: object) -> np.random.Generator:
+        self._np_random = rng = reseeded(self._np_random, seed)
+        if isinstance(rng, Unseeded):
+            self._np_random_seed = rng.entropy
+        elif seed is not None:
+            self._np_random_seed = whole_number("seed", seed, 0)
+        return rng
+
+    def _dtype(self, dtype: Any) -> Any:
+        return ("int8", "float32")[self.env_version] if dtype is None else dtype
+
+
+def _plain(value: Any) -> Any:
+    """Return an argument in a form that JSON can hold and that means the same, if it has one."""
+    if isinstance(value, OpponentPool):
+        policies = _plain(value._specs)
+        named = all(isinstance(each, str) for each in policies)
+        return {"policies": policies, "weights": value._given_weights} if named else value
+    if isinstance(value, os.PathLike):
+        return str(user_path(value).absolute())
+    if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
+        return np.dtype(value).name
+    if isinstance(value, Enum):
+        return value.value
+    if isinstance(value, np.generic):
+        return value.item()
+    return type(value)(map(_plain, value)) if type(value) in (list, tuple) else value

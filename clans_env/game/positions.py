@@ -1,0 +1,221 @@
+"""A table in the middle of a game, as a user describes it. docs/positions.md gives the format."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from clans_env.deck import Deck
+from clans_env.engine.jit.compiler import Bytes
+from clans_env.engine.log import new_logs, these_rounds
+from clans_env.engine.state import (
+    EXTRA,
+    FACE_DOWN,
+    FACE_UP,
+    GUESSING,
+    MAX_CARDS,
+    MAX_CLANS,
+    MAX_PLAYERS,
+    MIN_PLAYERS,
+    PLACEMENT,
+    ROWS,
+    TAKEN_BACK,
+    UNPLACED,
+    VALUES,
+    VIRTUAL_CLAN,
+    State,
+    States,
+)
+from clans_env.game.possibility import check_possible, earliest_round
+from clans_env.game.ruleset import RuleSet
+from clans_env.support.checks import as_integer, brief, listed, whole_number
+from clans_env.support.files import PathLike
+from clans_env.support.parsing import TomlFile, check_version, read_fields
+
+VERSION = 1
+Position: TypeAlias = Mapping[str, Any] | PathLike
+
+_OPTIONAL = (
+    "version",
+    "round",
+    "first_player",
+    "to_move",
+    "extra",
+    "got_extra",
+    "discards",
+    "clan",
+)
+# Cards are written as the text table draws them.
+_SHAPES = {FACE_DOWN: "[{}]", FACE_UP: "{}", TAKEN_BACK: "({})"}
+_CARDS = {"?": (FACE_DOWN, 0), "[?]": (FACE_DOWN, 0)} | {
+    shape.format(value): (status, value)
+    for status, shape in _SHAPES.items()
+    for value in range(1, VALUES + 1)
+}
+
+
+def read_position(
+    position: object, deck: object, max_rounds: object, seed: int
+) -> tuple[RuleSet, States, Bytes]:
+    """Return a position's rule set, state and log. `seed` draws the cards that it leaves open."""
+    if not isinstance(position, str | os.PathLike):
+        return _build(position, deck, max_rounds, seed)
+    file = TomlFile(position, 'Quote names and cards: rows = [["tusk"], ...], cards = ["?", ...].')
+    with file.blamed():
+        return _build(file.document, deck, max_rounds, seed)
+
+
+def describe_position(states: States) -> dict[str, Any]:
+    """Return the mapping that `read_position` turns into this state, with every card given."""
+    state = states[0]
+    clans = []
+    for clan in range(state["num_clans"]):
+        described: dict[str, Any] = {}
+        if clan < state["num_players"]:
+            described["backpacks"] = int(state["backpacks"][clan])
+            described["collection"] = _types(state["collections"][clan])
+        if state["status"][clan, 0] != UNPLACED:
+            cards = zip(state["status"][clan].tolist(), state["cards"][clan].tolist(), strict=True)
+            described["cards"] = [_SHAPES[status].format(value) for status, value in cards]
+        clans.append(described)
+    return {
+        "players": int(state["num_players"]),
+        "first_player": int(state["first_player"]),
+        "rows": [_types(pile) for pile in state["rows"]],
+        "discards": _types(state["discards"]),
+        "got_extra": [row for row in range(ROWS) if state["got_extra"] >> row & 1],
+        "clan": clans,
+        **({"extra": int(state["extra"])} if state["phase"] == EXTRA else {}),
+        **({"round": int(state["round"])} if state["round"] != earliest_round(state) else {}),
+    }
+
+
+def _types(counts: Any) -> list[int]:
+    return [kind for kind, count in enumerate(counts.tolist()) for _ in range(count)]
+
+
+def _build(
+    position: object, deck: object, max_rounds: object, seed: int
+) -> tuple[RuleSet, States, Bytes]:
+    position = dict(position) if isinstance(position, Mapping) else position
+    if isinstance(position, dict) and "version" in position:  # first: a newer one has other fields
+        check_version(position["version"], VERSION)
+    fields = read_fields("A position", position, ("players", "rows"), _OPTIONAL)
+    players = whole_number("players", fields["players"], MIN_PLAYERS, MAX_PLAYERS)
+    ruleset = RuleSet.of(players, deck, max_rounds)
+    states = ruleset.new_state()
+    state = states[0]
+    clans = listed("clan", fields.get("clan", ()), MAX_CLANS)
+    if clans and len(clans) not in (players, state["num_clans"]):
+        raise ValueError(f"Describe one clan for each of the {players} players, not {len(clans)}.")
+    rows = listed("rows", fields["rows"], ROWS)
+    if len(rows) < ROWS:
+        raise ValueError(f"rows must be {ROWS} lists of treasures, not {len(rows)}.")
+    for row, pile in enumerate(rows):
+        state["rows"][row] = _draw(state, ruleset.deck, f"Row {row}", pile)
+    state["discards"] = _draw(state, ruleset.deck, "discards", fields.get("discards", ()))
+    for clan, described in enumerate(clans):
+        _read_clan(state, ruleset.deck, clan, described)
+    _read_turn(state, ruleset.deck, fields)
+    if "round" in fields:
+        state["round"] = whole_number("round", fields["round"], 1, ruleset.max_rounds)
+    else:
+        state["round"] = earliest_round(state)
+    check_possible(state, ruleset.deck, "round" in fields)
+    _draw_open_cards(state, np.random.default_rng(seed))
+    log = new_logs(1)[0]
+    these_rounds(log)["turns_taken"] = (state["status"] > FACE_DOWN).sum()
+    if state["phase"] == EXTRA:
+        these_rounds(log)["extra_types"][int(state["got_extra"]).bit_count()] = state["extra"] + 1
+    return ruleset, states, log
+
+
+def _draw(state: State, deck: Deck, place: str, treasures: object) -> Any:
+    """Take a pile's treasures, by name or by type, out of the deck. Return its counts."""
+    names, counts = [_fold(name) for name in deck.names], np.zeros_like(state["undrawn"])
+    for treasure in listed(place, treasures, MAX_CARDS):
+        kind = as_integer(treasure)
+        if isinstance(treasure, str) and _fold(treasure) in names:
+            kind = names.index(_fold(treasure))
+        if kind is None or not 0 <= kind < len(names):
+            raise ValueError(
+                f"{place} holds {brief(treasure)}, which is no treasure. The deck has "
+                f"{', '.join(deck.names)}."
+            )
+        if not state["undrawn"][kind]:
+            raise ValueError(
+                f"There are more than the deck's {deck.counts[kind]} of {deck.names[kind]!r}."
+            )
+        counts[kind] += 1
+        state["undrawn"][kind] -= 1
+        state["cards_left"] -= 1
+    return counts
+
+
+def _fold(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+def _read_clan(state: State, deck: Deck, clan: int, described: object) -> None:
+    name, virtual = f"Clan {clan}", clan >= state["num_players"]
+    described = dict(described) if isinstance(described, Mapping) else described
+    known = ("cards",) if virtual else ("cards", "backpacks", "collection")
+    fields = read_fields(f"{name}, which is virtual," if virtual else name, described, (), known)
+    pile = fields.get("collection", ())
+    state["collections"][clan] = _draw(state, deck, f"{name}'s collection", pile)
+    state["backpacks"][clan] = whole_number(
+        f"{name}'s backpacks", fields.get("backpacks", 0), 0, 99
+    )
+    cards = listed(f"{name}'s cards", fields.get("cards", ()), ROWS)
+    read = [_CARDS.get(_card_text(card)) for card in cards]
+    if cards and (len(cards) < ROWS or None in read):
+        raise ValueError(
+            f'{name}\'s cards must be {ROWS} of these: "[3]" or "?" is face down, "3" is face up, '
+            f'and "(3)" was taken back. They are {brief(cards)}.'
+        )
+    for row, card in enumerate(filter(None, read)):
+        state["status"][clan, row], state["cards"][clan, row] = card
+
+
+def _card_text(card: object) -> str:
+    if isinstance(card, str):
+        return re.sub(r"\s", "", _fold(card))
+    return brief(as_integer(card))
+
+
+def _read_turn(state: State, deck: Deck, fields: dict[str, Any]) -> None:
+    """Work out the phase and the seat to move, which the cards and the first player decide."""
+    players = int(state["num_players"])
+    placed = int((state["status"][:players, 0] != UNPLACED).sum())
+    state["rows_dealt"] = ROWS
+    for row in listed("got_extra", fields.get("got_extra", ()), ROWS):
+        state["got_extra"] |= 1 << whole_number("A row in got_extra", row, 0, ROWS - 1)
+    if "extra" in fields:
+        state["phase"], state["extra"] = (
+            EXTRA,
+            _draw(state, deck, "extra", [fields["extra"]]).argmax(),
+        )
+    else:
+        state["phase"] = GUESSING if placed == players else PLACEMENT
+        if players == MIN_PLAYERS and state["status"][VIRTUAL_CLAN, 0] == UNPLACED:
+            state["status"][VIRTUAL_CLAN] = FACE_DOWN
+    moves = placed + int((state["status"] > FACE_DOWN).sum())
+    to_move = whole_number("to_move", fields.get("to_move", moves % players), 0, players - 1)
+    first = fields.get("first_player", (to_move - moves) % players)
+    state["first_player"] = first = whole_number("first_player", first, 0, players - 1)
+    state["to_move"] = (first + moves) % players
+    if "to_move" in fields and to_move != state["to_move"]:
+        raise ValueError(
+            f"With clan {first} first and these cards, it is clan {state['to_move']}'s turn, not "
+            f"clan {to_move}'s. Leave out first_player or to_move."
+        )
+
+
+def _draw_open_cards(state: State, rng: np.random.Generator) -> None:
+    for cards, status in zip(state["cards"], state["status"], strict=True):
+        left_open = (status == FACE_DOWN) & (cards == 0)
+        unused = np.setdiff1d(np.arange(1, VALUES + 1), cards)
+        cards[left_open] = rng.permutation(unused)[: left_open.sum()]
