@@ -15,7 +15,7 @@ import pytest
 
 from clans_env import decode_action
 from clans_env.engine.actions import NUM_ACTIONS
-from clans_env.engine.observation import LAYOUT
+from clans_env.engine.recall import LAYOUTS, SIZES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -75,13 +75,14 @@ def test_relative_links_lead_somewhere(page):
         assert not anchor or target.suffix != ".md" or anchor in anchors(target), link
 
 
-def test_the_observation_table_is_the_layout():
+def test_the_observation_tables_are_the_layout():
     expected, start = [], 0
-    for name, shape, high, meaning in LAYOUT:
-        expected.append([name, str(start), " × ".join(map(str, shape)) or "1", str(high), meaning])
+    for name, shape, high, meaning in LAYOUTS[1]:
+        shape_text, meaning = " × ".join(map(str, shape)) or "1", meaning.strip("`")
+        expected.append([name, str(start), shape_text, str(high), meaning])
         start += math.prod(shape)
-    assert table("| Field | Start |") == expected
-    assert f"`Box` of {start} `int8`" in read(ROOT / "docs" / "environment.md")
+    assert table("| Field | Start |") + table("| Added field |") == expected
+    assert all(f"| {size} numbers" in read(ROOT / "docs" / "environment.md") for size in SIZES)
 
 
 def test_the_action_table_gives_every_id():
