@@ -4,18 +4,21 @@ import re
 import sys
 import unittest
 from collections import Counter
+from itertools import islice
 
 import numpy as np
 import pyspiel
 import pytest
+import torch
 from open_spiel.integration_tests import api_test
 from open_spiel.python import rl_environment
 from open_spiel.python.algorithms import generate_playthrough, mccfr, outcome_sampling_mccfr
 from open_spiel.python.observation import make_observation
 from open_spiel.python.pytorch.deep_cfr import DeepCFRSolver
+from open_spiel.python.pytorch.nfsp import NFSP
 from scipy.stats import chisquare
 
-from clans_env import Game, Guess, IllegalActionError, Place, load_policy
+from clans_env import Game, Guess, IllegalActionError, Place, Seat, decode_observation, load_policy
 from clans_env.integrations.openspiel import PolicyBot
 from tests.integrations.helpers import GOLDEN, golden_rewards, run_example
 
@@ -25,12 +28,16 @@ LOW, HIGH = Place([1, 2, 3, 4]).id, Place([5, 4, 3, 2]).id
 DEAL = [0, 0, 1, 2, 3, 4, 0]  # the first player, four treasures, an extra and its row
 
 
-def load(players=3, **params):
-    return pyspiel.load_game("python_clans", {"players": players, **params})
+V1 = "python_clans_v1"
+BOTH = pytest.mark.parametrize("name", ["python_clans", V1])
 
 
-def after(history, players=3):
-    state = load(players).new_initial_state()
+def load(players=3, name="python_clans", **params):
+    return pyspiel.load_game(name, {"players": players, **params})
+
+
+def after(history, players=3, name="python_clans"):
+    state = load(players, name).new_initial_state()
     for move in history:
         state.apply_action(move)
     return state
@@ -54,20 +61,23 @@ def knowledge(state, seat):
         state.observation_string(seat),
         state.observation_tensor(seat),
         state.legal_actions(seat),
+        state.get_game().get_type().short_name == V1 and state.information_state_tensor(seat),
     )
 
 
-def test_random_sim(players):
-    game = pyspiel.load_game(f"python_clans(players={players})")
+@BOTH
+def test_random_sim(players, name):
+    game = pyspiel.load_game(f"{name}(players={players})")
     assert game.num_players() == players
     pyspiel.random_sim_test(game, num_sims=2, serialize=True, verbose=False)
 
 
-def test_openspiels_api_test(players, rng, monkeypatch):
+@BOTH
+def test_openspiels_api_test(players, name, rng, monkeypatch):
     # Its own sample is unseeded, and seldom gets past the deal.
-    states = [state.clone() for state in walk(load(players), rng)]
+    states = [state.clone() for state in walk(load(players, name), rng)]
     monkeypatch.setattr(api_test.sample_some_states, "sample_some_states", lambda *_, **__: states)
-    settings = {"game": load(players), "game_name": "python_clans"}
+    settings = {"game": load(players, name), "game_name": name}
     case = type("Case", (api_test.EnforceAPIOnPartialTreeBase,), settings)
     result = unittest.TestResult()
     unittest.defaultTestLoader.loadTestsFromTestCase(case).run(result)
@@ -75,8 +85,9 @@ def test_openspiels_api_test(players, rng, monkeypatch):
     assert result.errors + result.failures == []
 
 
-def test_openspiels_playthrough_generator():
-    lines = generate_playthrough.playthrough_lines("python_clans(players=2,max_rounds=2)", seed=0)
+@BOTH
+def test_openspiels_playthrough_generator(name):
+    lines = generate_playthrough.playthrough_lines(f"{name}(players=2,max_rounds=2)", seed=0)
     assert any(
         re.fullmatch(r'PrivateObservationString\(1\) = "clan 1: [1-5]{4}"', line) for line in lines
     )
@@ -86,7 +97,7 @@ def test_openspiels_playthrough_generator():
 def test_golden_games_match_the_environment():
     for golden in GOLDEN:
         players, options = golden["num_players"], golden["options"]
-        state = load(players, max_rounds=golden["max_rounds"]).new_initial_state()
+        state = load(players, V1, max_rounds=golden["max_rounds"]).new_initial_state()
         game = Game(players, max_rounds=golden["max_rounds"], **options)
         deck, virtual = iter(options["deck_order"]), iter(options.get("virtual_placements") or [])
         state.apply_action(options["first_player"])
@@ -97,6 +108,7 @@ def test_golden_games_match_the_environment():
             assert (state.current_player(), len(state.legal_actions())) == (seat, legal)
             if action % 8 == 0:
                 assert state.observation_tensor(seat) == game.observe(seat)[0].tolist()
+                assert state.information_state_tensor(seat) == game.observe(seat, 1)[0].tolist()
             state.apply_action(action)
             game.step(action)
         assert state.is_terminal()
@@ -131,8 +143,9 @@ def test_the_information_state_reads_as_documented():
     assert state.information_state_string(2) == "f0 t0 t1 t2 t3 t4 x0 p0 p1 p2 g103=5\nclan 2: 1234"
 
 
-def test_a_placement_shows_only_to_its_owner():
-    low, high = after([*DEAL, LOW, LOW]), after([*DEAL, LOW, HIGH])
+@BOTH
+def test_a_placement_shows_only_to_its_owner(name):
+    low, high = after([*DEAL, LOW, LOW], 3, name), after([*DEAL, LOW, HIGH], 3, name)
     assert [knowledge(low, seat) == knowledge(high, seat) for seat in range(3)] == [
         True,
         False,
@@ -184,6 +197,20 @@ def test_recall_outlasts_what_the_table_shows():
         assert one.information_state_string(seat) != other.information_state_string(seat)
 
 
+def test_the_tensor_recalls_this_round_and_the_last(rng):
+    one, other = (after([*DEAL, LOW, LOW, LOW, Guess(1, 0, miss).id], 3, V1) for miss in (2, 3))
+    recalled = {}
+    while not one.is_terminal():
+        tensors = one.information_state_tensor(2), other.information_state_tensor(2)
+        round_ = decode_observation(tensors[0]).round[-1]
+        recalled.setdefault(int(round_), set()).add(tensors[0] != tensors[1])
+        # The same cards cancel out in every row, so nobody wins early.
+        move = LOW if len(one.legal_actions()) == 120 else rng.choice(one.legal_actions())
+        one.apply_action(move)
+        other.apply_action(move)
+    assert [recalled[round_] for round_ in (1, 2, 3)] == [{True}, {True}, {False}]
+
+
 def test_an_information_state_only_grows(players, rng):
     before = ["", ""]
     for state in walk(load(players), rng):
@@ -195,7 +222,7 @@ def test_an_information_state_only_grows(players, rng):
 
 def test_a_resampled_state_looks_the_same_and_follows_from_its_history(players, rng):
     changed = 0
-    for state in walk(load(players), rng):
+    for state in walk(load(players, V1), rng):
         seat, history = int(rng.integers(players)), state.history()
         twin = state.resample_from_infostate(seat, rng.random)
         assert knowledge(twin, seat) == knowledge(state, seat)
@@ -223,7 +250,7 @@ def test_resampling_ignores_the_true_secrets():
 
 
 def test_copies_are_independent():
-    state = after([*DEAL, LOW])
+    state = after([*DEAL, LOW], 3, V1)
     before = knowledge(state, 1)
     for twin in (state.clone(), repickled(state)):
         assert knowledge(twin, 1) == before
@@ -236,7 +263,7 @@ def test_copies_are_independent():
 def test_a_copied_game_keeps_its_settings(duplicate, tmp_path, rng):
     path = tmp_path / "deck.toml"
     path.write_text('[[treasure]]\nname = "bone"\ncount = 9\npaws = 1\n')
-    game = load(4, max_rounds=1, deck=str(path))
+    game = load(4, V1, max_rounds=1, deck=str(path))
     *_, end = walk(game, rng)
     path.unlink()
     state = duplicate(game).new_initial_state()
@@ -324,6 +351,98 @@ def test_a_bot_plays_its_policy_from_its_own_seat():
     )
     for _ in range(10):
         assert bot.step(after(history)) == policy.act(observation[None], mask[None], rng)[0]
+
+
+class Diarist:
+    """Its moves depend on every observation that it has been given."""
+
+    def __init__(self, env_version):
+        self.env_version = env_version
+
+    def initial_memory(self, count):
+        return np.zeros(count, np.int64)
+
+    def step(self, observations, action_masks, memory, rng):
+        memory = (31 * memory + observations @ np.arange(observations.shape[1])) % 10_007
+        legal = map(np.flatnonzero, action_masks)
+        return [ids[key % len(ids)] for ids, key in zip(legal, memory, strict=True)], memory
+
+
+@BOTH
+@pytest.mark.parametrize("env_version", [0, 1])
+def test_a_bot_keeps_a_memory_for_each_seat_and_game(name, env_version, rng):
+    policy = Diarist(env_version)
+    bot, visitor = PolicyBot(policy), PolicyBot(policy)
+    for _ in range(2):
+        seats = [Seat(policy) for _ in range(3)]
+        for state in islice(walk(load(3, V1), rng), 40):
+            if state.is_player_node():
+                seen, mask = state.information_state_tensor(), state.legal_actions_mask()
+                expected = seats[state.current_player()].act(seen, mask)
+                assert bot.step(asked := after(state.history(), 3, name)) == expected
+                if rng.random() < 0.3:  # it misses most turns, and is asked about others twice
+                    assert visitor.step(asked) == repickled(visitor).step(asked) == expected
+
+
+def weights_of(network):
+    return torch.nn.utils.parameters_to_vector(network.parameters()).detach().clone()
+
+
+def test_deep_cfr_learns_an_endgame():
+    # It tries every move of one player, which only an endgame allows. Every clan places LOW, both
+    # players reach eight backpacks, and two of the virtual clan's cards are left.
+    cards = [(1, row) for row in range(4) for _ in range(2)] + [(2, row) for row in range(4)]
+    hits = [Guess(offset, row, row + 1).id for offset, row in cards]
+    misses = [Guess(offset, row, 5).id for offset, row in cards]
+    placing = [0, LOW, LOW]
+    history = [*DEAL, *placing, *hits, *DEAL[1:], *placing, *misses[:6], *hits[6:10]]
+    game = pyspiel.load_game(
+        f"start_at(game={V1}(players=2,max_rounds=2),history={';'.join(map(str, history))})"
+    )
+    np.random.seed(0)  # noqa: NPY002 (the solver samples with the global generator)
+    solver = DeepCFRSolver(
+        game,
+        policy_network_layers=(16,),
+        advantage_network_layers=(16,),
+        num_iterations=4,
+        num_traversals=8,
+        learning_rate=0.01,
+        batch_size_advantage=4,
+        batch_size_strategy=16,
+        memory_capacity=500,
+        policy_network_train_steps=60,
+        advantage_network_train_steps=30,
+    )
+
+    def chance_of_the_winning_hit():
+        odds = solver.action_probabilities(game.new_initial_state())
+        return (odds[hits[10]] + odds[hits[11]]) / sum(odds.values())
+
+    assert chance_of_the_winning_hit() < 0.6
+    solver.solve()
+    assert chance_of_the_winning_hit() > 0.8
+
+
+def test_nfsp_updates_both_its_networks_on_whole_games():
+    sampler = rl_environment.ChanceEventSampler(0)
+    env = rl_environment.Environment(load(2, V1), chance_event_sampler=sampler)
+    size = env.observation_spec()["info_state"][0]
+    assert size == len(Game(2).observe(0, env_version=1)[0])
+    sizes = {"batch_size": 8, "min_buffer_size_to_learn": 8, "learn_every": 4}
+    np.random.seed(0)  # noqa: NPY002
+    agents = [
+        NFSP(seat, size, 208, [8], 200, 0.5, replay_buffer_capacity=200, **sizes) for seat in (0, 1)
+    ]
+    networks = agents[0]._avg_network, agents[0]._rl_agent._q_network
+    before = list(map(weights_of, networks))
+    for _ in range(8):
+        step = env.reset()
+        while not step.last():
+            step = env.step([agents[step.current_player()].step(step).action])
+        for agent in agents:
+            agent.step(step)
+    assert np.isfinite(agents[0].loss).all()
+    assert not any(map(torch.equal, map(weights_of, networks), before))
 
 
 def test_outcome_sampling_mccfr_gathers_regrets():

@@ -12,9 +12,9 @@ import pytest
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_checker import check_env
-from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor, VecNormalize
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecCheckNan, VecMonitor, VecNormalize
 
-from clans_env import IllegalActionError, decode_observation, load_policy
+from clans_env import IllegalActionError, OpponentPool, decode_observation, load_policy
 from clans_env.integrations.sb3 import (
     ClansPolicy,
     ClansVecEnv,
@@ -42,6 +42,53 @@ def torch_outputs(model, seen, masks):
 @pytest.mark.filterwarnings("ignore:An illegal action")
 def test_check_env(players):
     check_env(gymnasium.make("clans_env:Clans-v0", num_players=players))
+
+
+@pytest.mark.filterwarnings("ignore:An illegal action")
+@pytest.mark.parametrize("series", [1, 3])
+def test_check_env_on_version_1(players, series):
+    check_env(gymnasium.make("Clans-v1", num_players=players, series=series))
+
+
+@pytest.mark.parametrize("series", [1, 3])
+def test_version_1_plays_the_games_of_gymnasiums_vector(players, series, rng):
+    pool = OpponentPool(["random", "counter", "counter"])
+    settings = {"num_players": players, "opponents": pool, "series": series, "max_rounds": 2}
+    ours = VecCheckNan(ClansVecEnv(6, seed=1, env_version=1, **settings), raise_exception=True)
+    theirs = gymnasium.make_vec("Clans-v1", 6, autoreset_mode="SameStep", **settings)
+    assert ours.observation_space == theirs.single_observation_space
+    seen, info = theirs.reset(seed=1)
+    np.testing.assert_array_equal(ours.reset(), seen, strict=True)
+    finished = 0
+    for _ in range(50):
+        actions = load_policy("random").act(seen, info["action_mask"], rng)
+        line_ups = info["opponents"]
+        np.testing.assert_array_equal([i["opponents"] for i in ours.venv.reset_infos], line_ups)
+        seen, rewards, terminated, truncated, info = theirs.step(actions)
+        *step, infos = ours.step(actions)
+        np.testing.assert_equal(step, [seen, np.float32(rewards), terminated | truncated])
+        np.testing.assert_array_equal([each["opponents"] for each in infos], line_ups)
+        for game in np.flatnonzero(step[2]):
+            np.testing.assert_equal(infos[game]["terminal_observation"], info["final_obs"][game])
+            assert decode_observation(infos[game]["terminal_observation"]).game == series
+            finished += 1
+    assert finished >= 6
+
+
+@pytest.mark.parametrize(
+    ("make_first", "make_second"),
+    [
+        (partial(ClansVecEnv, 4), partial(gymnasium.make, "Clans-v0", dtype="float32")),
+        (partial(gymnasium.make, "Clans-v0"), partial(ClansVecEnv, 4, dtype="int8")),
+        (partial(ClansVecEnv, 4, env_version=1), partial(gymnasium.make, "Clans-v1")),
+        (partial(gymnasium.make, "Clans-v1"), partial(ClansVecEnv, 4, env_version=1)),
+    ],
+)
+def test_a_model_moves_between_the_vec_env_and_gymnasium(tmp_path, make_first, make_second):
+    trained("MlpPolicy", make_first(), net_arch=[4]).save(tmp_path / "agent.zip")
+    model = MaskablePPO.load(tmp_path / "agent.zip", env=make_second())
+    assert model.learn(64, reset_num_timesteps=False).num_timesteps == 128
+    assert model.env.reset().dtype == model.observation_space.dtype
 
 
 def test_the_vec_env_pays_at_the_end_and_restarts(players, rng):

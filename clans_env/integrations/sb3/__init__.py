@@ -4,9 +4,10 @@ from clans_env.support.checks import import_extra
 
 import_extra("sb3_contrib", "train")
 
-from clans_env.integrations.sb3.export import export_weights, load_zip
+from clans_env.integrations.sb3.export import export_weights
 from clans_env.integrations.sb3.policy import ClansPolicy
 from clans_env.integrations.sb3.vec_env import ClansVecEnv
+from clans_env.integrations.sb3.zips import load_zip
 from clans_env.learn.network import SlotNetwork
 
 __all__ = ["ClansPolicy", "ClansVecEnv", "SlotNetwork", "export_weights", "load_zip"]

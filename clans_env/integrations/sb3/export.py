@@ -2,9 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-import torch
-from numpy.typing import ArrayLike
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import FlattenExtractor
@@ -12,9 +9,6 @@ from torch import nn
 
 from clans_env.agents.neural.policy import NetworkPolicy
 from clans_env.agents.neural.weights import Weights
-from clans_env.agents.policy import Policy, check_turns, sample_actions
-from clans_env.engine.jit.compiler import Ints
-from clans_env.envs.spaces import observation_space
 from clans_env.integrations.sb3.policy import ClansPolicy
 from clans_env.integrations.sb3.vec_env import is_clans_space
 from clans_env.support.checks import brief
@@ -32,7 +26,7 @@ def export_weights(model: MaskablePPO, path: PathLike) -> None:
         raise ValueError(
             "A weights file cannot hold VecNormalize's statistics. Train with norm_obs=False."
         )
-    exported = _without_torch(model.policy)
+    exported = without_torch(model.policy)
     if exported is None:
         raise ValueError(
             'Only ClansPolicy, and "MlpPolicy" with Tanh or ReLU on unchanged observations, can '
@@ -41,20 +35,7 @@ def export_weights(model: MaskablePPO, path: PathLike) -> None:
     exported.save(path)
 
 
-def load_zip(path: PathLike) -> Policy:
-    """Return the policy in a MaskablePPO zip. This unpickles: only open a file that you trust."""
-    try:
-        policy = MaskablePPO.load(str(path), device="cpu").policy
-    except Exception as error:
-        raise ValueError(
-            f"Cannot load {str(path)!r} as a zip from MaskablePPO's save method: {error}"
-        ) from error
-    if policy.observation_space.shape != observation_space().shape:
-        raise ValueError(f"The model in {str(path)!r} was not trained on Clans-v0's observations.")
-    return _without_torch(policy) or _TorchPolicy(policy)
-
-
-def _without_torch(policy: MaskableActorCriticPolicy) -> NetworkPolicy | None:
+def without_torch(policy: MaskableActorCriticPolicy) -> NetworkPolicy | None:
     if isinstance(policy, ClansPolicy):
         return policy.network.to_policy()
     if (
@@ -77,19 +58,3 @@ def _without_torch(policy: MaskableActorCriticPolicy) -> NetworkPolicy | None:
             for part, tensor in linear.named_parameters():
                 arrays[f"{tower}{level}.{part}"] = tensor.detach().cpu().numpy().copy()
     return NetworkPolicy(Weights(network, arrays))
-
-
-class _TorchPolicy:
-    """Any other MaskablePPO network, sampled from the caller's generator."""
-
-    def __init__(self, policy: MaskableActorCriticPolicy) -> None:
-        self._policy = policy.eval()
-
-    @torch.no_grad()
-    def act(
-        self, observations: ArrayLike, action_masks: ArrayLike, rng: np.random.Generator
-    ) -> Ints:
-        seen, masks = check_turns(observations, action_masks)
-        masked: Any = self._policy.get_distribution(torch.from_numpy(seen), masks)
-        odds = masked.distribution.probs.numpy() * masks
-        return np.asarray(sample_actions(odds, rng.random((len(odds), 1))))

@@ -4,35 +4,43 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.spaces import Box
+from numpy.typing import DTypeLike, NDArray
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from clans_env.batch.seated import SeatedBatch
-from clans_env.deck import Deck
-from clans_env.engine.jit.compiler import ByteRows, Flags, FloatRows
+from clans_env.engine.jit.compiler import ByteRows, Flags
 from clans_env.envs import spaces
-from clans_env.envs.learner import Learners
+from clans_env.envs.learner import Learners, extra_bytes
 from clans_env.envs.opponents import OpponentsSpec
 from clans_env.envs.options import IllegalActionMode
-from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS, RuleSet
-from clans_env.support.checks import whole_number
+from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS, DeckSpec, RuleSet, check_series
+from clans_env.support.generators import reseeded
+from clans_env.view import check_env_version
 
-_FIXED = ("num_players", "seed", "illegal_action", "max_rounds", "deck", "backpack_reward")
-
-
-def float_space() -> Box:
-    """With an int8 space, SB3's buffers would cut `VecNormalize`'s output to whole numbers."""
-    exact = spaces.observation_space()
-    return Box(exact.low.astype(np.float32), exact.high.astype(np.float32))
+_FIXED = (
+    "num_players",
+    "seed",
+    "illegal_action",
+    "max_rounds",
+    "deck",
+    "backpack_reward",
+    "env_version",
+    "series",
+    "seat",
+    "dtype",
+)
 
 
 def is_clans_space(space: object) -> bool:
-    return space in (spaces.observation_space(), float_space())
+    return space in [spaces.observation_space(0, dtype) for dtype in ("int8", "float32")]
 
 
 class ClansVecEnv(VecEnv):
-    """`num_envs` games with one learner each, as in the Gymnasium environment, with masks."""
+    """`num_envs` games with one learner each, as in the Gymnasium environment, with masks.
+
+    With `dtype="int8"`, SB3's buffers cut `VecNormalize`'s output to whole numbers.
+    """
 
     def __init__(
         self,
@@ -43,14 +51,24 @@ class ClansVecEnv(VecEnv):
         *,
         illegal_action: IllegalActionMode = "forfeit",
         max_rounds: int = DEFAULT_MAX_ROUNDS,
-        deck: Deck | None = None,
+        deck: DeckSpec = None,
         backpack_reward: float = 0.0,
+        env_version: int = 0,
+        series: int = 1,
+        seat: int | None = None,
+        dtype: DTypeLike = "float32",
     ) -> None:
-        batch = SeatedBatch(RuleSet.of(num_players, deck, max_rounds), num_envs)
-        self._learners = Learners(batch, opponents, illegal_action, backpack_reward)
-        self.render_mode = None
-        super().__init__(self._learners.size, float_space(), spaces.action_space())
-        self._rng: np.random.Generator | None = None  # so that never-seeded copies differ
+        self.env_version = version = check_env_version(env_version)
+        space, ruleset = (
+            spaces.observation_space(version, dtype),
+            RuleSet.of(num_players, deck, max_rounds),
+        )
+        self._dtype, self.render_mode = space.dtype, None
+        room = extra_bytes(version, space.dtype == np.float32)
+        batch = SeatedBatch(ruleset, num_envs, check_series(series, version), room)
+        self._learners = Learners(batch, opponents, illegal_action, backpack_reward, version, seat)
+        super().__init__(self._learners.size, space, spaces.action_space())
+        self._rng: np.random.Generator | None = None
         self._masks: ByteRows | None = None
         self._actions: Any = None
         self.seed(seed)
@@ -58,7 +76,7 @@ class ClansVecEnv(VecEnv):
     def seed(self, seed: int | None = None) -> list[int | None]:
         """Seed the games that the next `reset` begins. SB3 calls this with the model's seed."""
         if seed is not None:
-            self._rng = np.random.default_rng(whole_number("seed", seed, 0))
+            self._rng = reseeded(None, seed)
         return [seed] * self.num_envs
 
     def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
@@ -69,8 +87,9 @@ class ClansVecEnv(VecEnv):
         """Replace the opponents, in games in progress too."""
         self._learners.set_opponents(opponents)
 
-    def reset(self) -> FloatRows:
-        self._learners.reset(self._rng or np.random.default_rng())
+    def reset(self) -> NDArray[Any]:
+        self._learners.reset(reseeded(self._rng, None))
+        self.reset_infos = self._infos()
         return self._observe()
 
     def step_async(self, actions: Any) -> None:
@@ -79,12 +98,16 @@ class ClansVecEnv(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         rewards, terminated, truncated = self._learners.step(self._actions)
         dones = terminated | truncated
-        infos: list[dict[str, Any]] = [{"TimeLimit.truncated": cut} for cut in truncated.tolist()]
+        infos = self._infos()
+        for info, cut in zip(infos, truncated.tolist(), strict=True):
+            info["TimeLimit.truncated"] = cut
         games = np.flatnonzero(dones)
         if len(games):
-            finals = self._learners.restart(games).astype(np.float32)
+            finals = self._learners.restart(games).astype(self._dtype)
+            fresh = self._infos()
             for game, last in zip(games.tolist(), finals, strict=True):
                 infos[game]["terminal_observation"] = last
+                self.reset_infos[game] = fresh[game]
         return self._observe(), rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> Flags:
@@ -127,6 +150,11 @@ class ClansVecEnv(VecEnv):
         if set(self._get_indices(indices)) != set(range(self.num_envs)):
             raise ValueError("One object stands for all the games, so leave out indices.")
 
-    def _observe(self) -> FloatRows:
+    def _infos(self) -> list[dict[str, Any]]:
+        if not self.env_version:
+            return [{} for _ in range(self.num_envs)]
+        return [{"opponents": line_up} for line_up in self._learners.line_ups()]
+
+    def _observe(self) -> NDArray[Any]:
         observations, self._masks = self._learners.observe()
-        return observations.astype(np.float32)
+        return observations.astype(self._dtype, copy=False)

@@ -1,0 +1,72 @@
+"""What OpenSpiel shows of a state, as tensors and strings."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pyspiel
+
+from clans_env.engine.observation import (
+    FULL_SIGHT,
+    OWN_SIGHT,
+    PUBLIC_SIGHT,
+)
+from clans_env.engine.recall import LAYOUTS, SIZES
+from clans_env.engine.state import ROWS
+from clans_env.integrations.openspiel.state import ClansState
+
+_SIGHTS = {
+    pyspiel.PrivateInfoType.NONE: PUBLIC_SIGHT,
+    pyspiel.PrivateInfoType.SINGLE_PLAYER: OWN_SIGHT,
+    pyspiel.PrivateInfoType.ALL_PLAYERS: FULL_SIGHT,
+}
+
+
+class ClansObserver:
+    """The table or, with perfect recall, the history: whole as a string, and as version 1's log."""
+
+    def __init__(self, kind: Any, env_version: int) -> None:
+        self._sight, self._recalls = _SIGHTS[kind.private_info], kind.perfect_recall
+        self._version = int(self._recalls)
+        self.tensor, self.dict = None, {}
+        if self._version <= env_version:
+            self.tensor, layout = np.zeros(SIZES[self._version], np.float32), LAYOUTS[self._version]
+            ends = np.cumsum([math.prod(field.shape) for field in layout])
+            for field, part in zip(layout, np.split(self.tensor, ends[:-1]), strict=True):
+                self.dict[field.name] = part.reshape(field.shape or 1)
+
+    def set_from(self, state: ClansState, player: int) -> None:
+        if self.tensor is not None:
+            seat = state._check_seat(player)
+            # A public or all-seeing observation is the same for everyone, so it is seat 0's.
+            seat = seat if self._sight == OWN_SIGHT else 0
+            self.tensor[:] = state.look(seat, self._version, self._sight)[0]
+
+    def string_from(self, state: ClansState, player: int) -> str:
+        if self._recalls:
+            return state._recall(state._check_seat(player), self._sight)
+        self.set_from(state, player)
+        return "\n".join(f"{name} {part.astype(int).tolist()}" for name, part in self.dict.items())
+
+
+class PrivateObserver:
+    """The placements of the clans in sight and nothing else: this round's, or every round's."""
+
+    def __init__(self, kind: Any) -> None:
+        self._sight = _SIGHTS[kind.private_info]
+        self._cards = np.zeros((self._sight, ROWS), np.float32)
+        self.tensor = None if kind.perfect_recall else self._cards.ravel()
+        self.dict = {} if kind.perfect_recall else {"cards": self._cards}
+
+    def set_from(self, state: ClansState, player: int) -> None:
+        clans = state._in_sight(state._check_seat(player), self._sight)
+        self._cards[: len(clans)] = state._states["cards"][0, clans]
+
+    def string_from(self, state: ClansState, player: int) -> str:
+        seat = state._check_seat(player)
+        if self.tensor is None:
+            return "\n".join(state._secrets(seat, self._sight))
+        cards = state._states["cards"][0]
+        return "\n".join(
+            f"clan {c}: {''.join(map(str, cards[c]))}" for c in state._in_sight(seat, self._sight)
+        )
