@@ -20,7 +20,7 @@ def observations_against(opponents, players):
     return np.stack(history)
 
 
-@pytest.mark.parametrize("name", ["random", "counter"])
+@pytest.mark.parametrize("name", ["random", "counter", "tactician"])
 def test_a_vector_environment_plays_the_same_games_either_way(name, players):
     policy = load_policy(name)
     wrapped = SimpleNamespace(act=policy.act)

@@ -3,8 +3,6 @@
 The bots place this way, and expect it of others.
 """
 
-import numpy as np
-
 from clans_env.agents.bots.stakes import Notes
 from clans_env.engine.actions import NUM_PLACEMENTS, PLACEMENTS
 from clans_env.engine.jit.compiler import compiled
@@ -26,14 +24,13 @@ def weigh_values(notes: Notes, clan: int) -> None:
 @compiled
 def weigh_placements(notes: Notes, clan: int) -> None:
     """Give each placement the product of its four values' weights."""
-    total = 0.0
-    for placement in range(NUM_PLACEMENTS):
-        weight = 1.0
-        for row in range(ROWS):
-            value = np.uint8(PLACEMENTS[placement, row])  # unsigned: no test for -1
-            weight *= notes.weights[row, value]
-        total += weight
-        notes.totals[clan, placement] = total
+    total, weights = 0.0, notes.weights
+    for first in range(0, NUM_PLACEMENTS, 6):  # six in a row share their first two values
+        front = weights[0, PLACEMENTS[first, 0]] * weights[1, PLACEMENTS[first, 1]]
+        for place in range(6):
+            cards = PLACEMENTS[first + place]
+            total += front * weights[2, cards[2]] * weights[3, cards[3]]
+            notes.totals[clan, first + place] = total
 
 
 @compiled

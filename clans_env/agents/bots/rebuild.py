@@ -6,6 +6,7 @@ from clans_env.engine.jit.compiler import compiled
 from clans_env.engine.jit.intrinsics import copy
 from clans_env.engine.observation import DIGITS, IS_ONE, Observation
 from clans_env.engine.state import (
+    CLAN_AT,
     FACE_DOWN,
     MAX_CLANS,
     MAX_PLAYERS,
@@ -52,6 +53,19 @@ def rebuild(seen: Observation, state: State) -> None:
     copy(state.discards, seen.discards)
     copy(state.undrawn, seen.undrawn)
     copy(state.paws, seen.paws)
+
+
+@compiled
+def turn_to_mover(state: State, view: State) -> None:
+    """Renumber the clans in a copy of `state` as `rebuild` would, so that sums round alike."""
+    players, mover = state.num_players, state.to_move
+    for offset in range(MAX_CLANS):
+        clan = CLAN_AT[players, mover, offset]
+        copy(view.cards[offset], state.cards[clan])
+        copy(view.status[offset], state.status[clan])
+        copy(view.collections[offset], state.collections[clan])
+        view.backpacks[offset] = state.backpacks[clan]
+    view.to_move = ME
 
 
 @compiled

@@ -6,9 +6,10 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from clans_env.agents.lanes import Lanes, load_quad, store, where
 from clans_env.engine.actions import NUM_ACTIONS, NUM_PLACEMENTS, OPPONENTS
 from clans_env.engine.jit.compiler import compiled
-from clans_env.engine.jit.intrinsics import clear
+from clans_env.engine.jit.intrinsics import clear, lowest_bit, matcher
 from clans_env.engine.rules import SET_TO_WIN
 from clans_env.engine.state import MAX_CLANS, MAX_TYPES, ROWS, VALUES, State
 
@@ -26,12 +27,15 @@ NOTES = np.dtype(
     [
         ("stakes", "f8", (MAX_CLANS, ROWS)),  # what taking a row gains a clan
         ("appeal", "f8", (MAX_CLANS, ROWS)),  # how much a clan wants a row, from 0 to 1
-        ("odds", "f8", (MAX_CLANS, VALUES)),  # of the values in one row
-        ("nobody", "f8", (VALUES,)),  # the chance that no card in that row has a value
-        ("alone", "f8", (VALUES,)),  # the chance that just one has
-        ("payoff", "f8", (VALUES,)),  # the latter, weighted by the mover's gain if that card wins
-        ("hit", "f8", (VALUES,)),  # the mover's gain if one card has a value, and leaves
-        ("passes", "f8", (VALUES,)),  # the chance that, without that card, a value does not win
+        # The next six are by level, which is a value less one, and by row.
+        ("odds", "f8", (MAX_CLANS, VALUES, ROWS)),  # of a clan's card
+        ("nobody", "f8", (VALUES, ROWS)),  # the chance that no card has a value
+        ("alone", "f8", (VALUES, ROWS)),  # the chance that just one has
+        ("payoff", "f8", (VALUES, ROWS)),  # the latter, weighted by the mover's gain if it wins
+        ("hit", "f8", (MAX_CLANS, VALUES, ROWS)),  # the mover's gain if a card has it, and leaves
+        ("passes", "f8", (VALUES, ROWS)),  # the chance that, without that card, it does not win
+        ("picking", "f8", (MAX_CLANS, ROWS)),  # the mover's gain from picking a card, hit or miss
+        ("rivals", "f8", (ROWS,)),  # the other players' mean stakes
         ("weights", "f8", (ROWS, VALUES + 1)),  # of each value at each row, in a placement
         ("totals", "f8", (MAX_CLANS, NUM_PLACEMENTS)),  # running sums of placements' weights
         ("unseen", "i8", (MAX_CLANS,)),  # a bit for each value that a clan has not shown
@@ -48,56 +52,66 @@ Notes: TypeAlias = Any  # one NOTES record
 Notebook: TypeAlias = Annotated[NDArray[np.void], numba.from_dtype(NOTES)[::1]]
 
 
+_find_piles = matcher(ROWS * MAX_TYPES, [0], ">")
+_ROW_AND_TYPE = np.array(list(np.ndindex(ROWS, MAX_TYPES)), np.uint8)
+
+# Worth is looked up, because branches on it are hard to predict. The tables reach as far as sums of
+# bytes can, since a caller's observation need not come from a real game.
+_HELD, _LEFT = np.arange(2 * 256), np.arange(ROWS * 256)
+_WAYS = np.maximum(_HELD[: SET_TO_WIN + 1, None, None] + _LEFT - SET_TO_WIN + 1, 0)
+_BASE = np.array([[0, 0], [SINGLE, SINGLE], [PAIR, PAIR + PAIR_IN_REACH], [0, 0]])
+_UNFINISHED = _BASE[..., None] * _WAYS / (_WAYS + SCARCITY)  # by cards held, in reach, and left
+# By cards held: a set's own worth, and 1 if there is a set.
+_FINISHED = np.column_stack([1 + SPARE_CARD * (_HELD - SET_TO_WIN), np.ones(len(_HELD))])
+_FINISHED[:SET_TO_WIN] = 0
+
+
 @compiled
 def weigh_rows(state: State, notes: Notes) -> None:
     """Fill in the stakes and the appeal. The virtual clan has neither."""
-    players = int(state.num_players)
-    clear(notes.stakes)
+    weigh_stakes(state, notes)
     clear(notes.appeal)
-    most_paws = 1
-    for kind in range(MAX_TYPES):
-        most_paws = max(most_paws, state.paws[kind])
-    for kind in range(MAX_TYPES):
-        on_table = 0
-        for row in range(ROWS):
-            on_table += state.rows[row, kind]
-        if on_table == 0:
-            continue
-        paws, undrawn = state.paws[kind] / most_paws, state.undrawn[kind]
-        for row in range(ROWS):
-            lying = state.rows[row, kind]
-            if lying == 0:
-                continue
-            for seat in range(players):
-                held = state.collections[seat, kind]
-                after = worth(held + lying, on_table - lying, undrawn, paws)
-                notes.stakes[seat, row] += after - worth(held, 0, undrawn, paws)
-    for seat in range(players):
+    for seat in range(state.num_players):
+        appeal = load_quad(notes.stakes[seat]) + SPITE * rivals_stakes(state, notes, seat)
+        store(notes.appeal[seat], appeal)
         top = 1e-9
         for row in range(ROWS):
-            appeal = notes.stakes[seat, row] + SPITE * rivals_stake(state, notes, seat, row)
-            notes.appeal[seat, row] = max(appeal, 0.0)
-            top = max(top, appeal)
-        for row in range(ROWS):
-            notes.appeal[seat, row] /= top
+            top = max(top, notes.appeal[seat, row])
+        store(notes.appeal[seat], where(appeal < 0, 0, appeal) / top)
 
 
 @compiled
-def worth(held: int, in_reach: int, undrawn: int, paws: float) -> float:
-    """Value the cards of one type, given how many more lie in the rows and in the deck."""
-    if held >= SET_TO_WIN:
-        return 1 + SPARE_CARD * (held - SET_TO_WIN) + BEST_PAWS * paws
-    ways = held + in_reach + undrawn - SET_TO_WIN + 1
-    if held <= 0 or ways <= 0:
-        return 0.0
-    base = SINGLE if held == 1 else PAIR + PAIR_IN_REACH * (in_reach > 0)
-    return base * ways / (ways + SCARCITY)
+def weigh_stakes(state: State, notes: Notes) -> None:
+    clear(notes.stakes)
+    most_paws, piles = 1, _find_piles(state.rows)
+    for kind in range(MAX_TYPES):
+        most_paws = max(most_paws, state.paws[kind])
+    while piles:
+        row, kind = _ROW_AND_TYPE[lowest_bit(piles), 0], _ROW_AND_TYPE[lowest_bit(piles), 1]
+        piles &= piles - 1
+        lying, undrawn = np.uint8(state.rows[row, kind]), np.uint8(state.undrawn[kind])
+        in_reach = np.uint64(0)  # unsigned, so that no index is tested for -1
+        for other in range(ROWS):
+            in_reach += np.uint8(state.rows[other, kind])
+        in_reach -= lying
+        bonus = BEST_PAWS * (state.paws[kind] / most_paws)
+        for seat in range(state.num_players):
+            held = np.uint8(state.collections[seat, kind])
+            after = worth(held + lying, in_reach > 0, in_reach + undrawn, bonus)
+            notes.stakes[seat, row] += after - worth(held, False, undrawn, bonus)
 
 
 @compiled
-def rivals_stake(state: State, notes: Notes, seat: int, row: int) -> float:
-    """Return the other players' mean stake in a row."""
-    total = -notes.stakes[seat, row]
+def worth(held: Any, in_reach: bool, left: Any, bonus: float) -> float:
+    """Value the cards of one type, given how many more are left and whether a row has any."""
+    unfinished = _UNFINISHED[min(held, np.uint64(SET_TO_WIN)), np.uint8(in_reach), left]
+    return float(unfinished + _FINISHED[held, 0] + _FINISHED[held, 1] * bonus)
+
+
+@compiled
+def rivals_stakes(state: State, notes: Notes, seat: int) -> Lanes:
+    """Return the other players' mean stake in each row."""
+    total = 0 - load_quad(notes.stakes[seat])
     for clan in range(MAX_CLANS):
-        total += notes.stakes[clan, row]
-    return float(total / (state.num_players - 1))
+        total = total + load_quad(notes.stakes[clan])
+    return total / (state.num_players - 1)

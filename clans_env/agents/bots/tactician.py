@@ -4,13 +4,22 @@ import numpy as np
 
 from clans_env.agents.bots.guessing import best_guess
 from clans_env.agents.bots.placing import draw_placement, weigh_placements, weigh_values
-from clans_env.agents.bots.rebuild import rebuild
+from clans_env.agents.bots.rebuild import rebuild, turn_to_mover
 from clans_env.agents.bots.simple import Bot
-from clans_env.agents.bots.stakes import NOTES, Notebook, Notes, rivals_stake, weigh_rows
+from clans_env.agents.bots.stakes import (
+    NOTES,
+    Notebook,
+    Notes,
+    rivals_stakes,
+    weigh_rows,
+    weigh_stakes,
+)
+from clans_env.agents.lanes import store
 from clans_env.engine.actions import ALL_ROWS, GUESS_BIT, MASK, PLACE, PLACE_BIT, read_mask
 from clans_env.engine.jit.compiler import ByteRows, Bytes, Floats, Ints, Kernel, compiled
 from clans_env.engine.jit.intrinsics import as_record
 from clans_env.engine.observation import OBSERVATION
+from clans_env.engine.rules import legal_choices
 from clans_env.engine.state import ROWS, STATE, State, States
 
 CAUTION = 0.7  # how much the others' stakes count when it adds an extra
@@ -21,6 +30,9 @@ class TacticianPolicy(Bot):
 
     def _choose(self, seen: ByteRows, masks: ByteRows, luck: Floats, actions: Ints) -> None:
         _play.run(seen, masks, luck, np.zeros(1, STATE), np.zeros(1, NOTES), actions)
+
+    def _choose_on_states(self, states: States, games: Ints, luck: Floats, actions: Ints) -> None:
+        _on_states.run(states, games, luck, np.zeros(1, STATE), np.zeros(1, NOTES), actions)
 
 
 @Kernel
@@ -33,6 +45,18 @@ def _play(
         weigh_rows(state, notes)
         choices = read_mask(as_record(masks[turn], MASK))
         actions[turn] = within(masks[turn], tactician_move(state, notes, choices, luck[turn]))
+
+
+@Kernel
+def _on_states(
+    states: States, games: Ints, luck: Floats, views: States, notebook: Notebook, actions: Ints
+) -> None:
+    view, notes = views[0], notebook[0]
+    for turn in range(len(games)):
+        views[0] = states[games[turn]]
+        turn_to_mover(states[games[turn]], view)
+        weigh_rows(view, notes)
+        actions[turn] = tactician_move(view, notes, legal_choices(view), luck[turn])
 
 
 @compiled
@@ -56,12 +80,13 @@ def best_extra(state: State, notes: Notes, rows: int, luck: float) -> int:
         if not rows >> row & 1:
             continue
         state.rows[row, state.extra] += 1
-        weigh_rows(state, notes)
+        weigh_stakes(state, notes)
+        store(notes.rivals, rivals_stakes(state, notes, state.to_move))
         state.rows[row, state.extra] -= 1
         edge = 0.0
         for other in range(ROWS):
             edge += notes.stakes[state.to_move, other]
-            edge -= CAUTION * rivals_stake(state, notes, state.to_move, other)
+            edge -= CAUTION * notes.rivals[other]
         if edge > most + 1e-9:
             best, most = row, edge
     return best

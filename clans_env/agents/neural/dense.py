@@ -12,8 +12,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from clans_env.agents.neural.lanes import LANES, load, nonzero, relu, repeat, store
-from clans_env.engine.jit.compiler import Ints, compiled
+from clans_env.agents.lanes import LANES, Lanes, load_strip, nonzero, store, where
+from clans_env.engine.jit.compiler import FloatRows, Ints, compiled
 from clans_env.engine.jit.intrinsics import lowest_bit
 
 GROUP = 8  # turns at a time
@@ -57,6 +57,11 @@ def aligned_zeros(*shape: int) -> NDArray[np.float32]:
 
 
 @compiled
+def relu(strip: Lanes) -> Lanes:
+    return where(strip < 0, 0, strip)
+
+
+@compiled
 def linear(
     blocks: Blocks, layer: Ints, work: Work, source: int, target: int, lines: Ints, rectify: bool
 ) -> None:
@@ -73,13 +78,17 @@ def linear(
                 while left:
                     line = lowest_bit(left)
                     left &= left - 1
-                    given, sums = (
-                        work[turn, source + line, strip],
-                        work[turn, target + line, output],
-                    )
-                    total, live = load(sums if strip else block[_BIAS]), nonzero(load(given))
-                    while live:
-                        lane = lowest_bit(live)
-                        live &= live - 1
-                        total = total + repeat(given[lane]) * load(block[lane])
+                    sums = work[turn, target + line, output]
+                    start = load_strip(sums if strip else block[_BIAS])
+                    total = _add_product(start, work[turn, source + line, strip], block)
                     store(sums, relu(total) if rectify and strip == inputs - 1 else total)
+
+
+@compiled
+def _add_product(total: Lanes, given: Values, block: FloatRows) -> Lanes:
+    live = nonzero(load_strip(given))
+    while live:
+        lane = lowest_bit(live)
+        live &= live - 1
+        total = total + given[lane] * load_strip(block[lane])
+    return total

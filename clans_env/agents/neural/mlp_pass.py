@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from clans_env.agents.lanes import LANES
 from clans_env.agents.neural.choice import OPTIONS, choose, list_options
 from clans_env.agents.neural.dense import GROUP, Blocks, Linear, Plan, Values, Work, linear
-from clans_env.agents.neural.lanes import LANES
 from clans_env.agents.neural.weights import Weights
 from clans_env.engine.jit.compiler import ByteRows, Bytes, FloatRows, Floats, Ints, Kernel, compiled
 from clans_env.engine.jit.intrinsics import as_record, clear

@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from clans_env.agents.lanes import LANES, load_strip, store
 from clans_env.agents.neural.choice import OPTIONS, choose, list_options
 from clans_env.agents.neural.contest import CONTEST
-from clans_env.agents.neural.dense import GROUP, Blocks, Linear, Plan, Values, Work, linear
+from clans_env.agents.neural.dense import GROUP, Blocks, Linear, Plan, Values, Work, linear, relu
 from clans_env.agents.neural.features import describe
-from clans_env.agents.neural.lanes import LANES, load, relu, repeat, store
 from clans_env.agents.neural.layers import BLOCK, SCORE_OF, SCORES, WORTH_GAIN
 from clans_env.agents.neural.slots import EFFECTS, SLOT_SIZE, UNIT
 from clans_env.agents.neural.weights import Weights
@@ -118,8 +118,8 @@ def _read_turn(seen: Bytes, notes: Notes, turn: int, lines: Any) -> None:
     notes.count[turn] = clans = describe(seen, features, notes.contest)
     for slot in range(clans * ROWS):
         given, line = features[slot // ROWS, slot % ROWS], lines[_NEW_SLOTS + slot]
-        store(line[0], load(given) * repeat(1 / UNIT))
-        store(line[1], load(given[LANES:]) * repeat(1 / UNIT))
+        store(line[0], load_strip(given) * (1 / UNIT))
+        store(line[1], load_strip(given[LANES:]) * (1 / UNIT))
 
 
 @compiled
@@ -175,10 +175,10 @@ def _pool(lines: Any, clans: int, strips: int) -> None:
 @compiled
 def _mean(lines: Any, strip: int, first: int, count: int, step: int, target: int) -> None:
     """A pool is a quarter of its lines' sum, however many they are."""
-    total = load(lines[first, strip])
+    total = load_strip(lines[first, strip])
     for place in range(1, count):
-        total = total + load(lines[first + place * step, strip])
-    store(lines[target, strip], total * repeat(1 / ROWS))
+        total = total + load_strip(lines[first + place * step, strip])
+    store(lines[target, strip], total * (1 / ROWS))
 
 
 @compiled
@@ -187,9 +187,10 @@ def _add_news(lines: Any, slots: int, strips: int) -> None:
         slot = lowest_bit(slots)
         slots &= slots - 1
         for strip in range(strips):
-            news = load(lines[_NEW_ROWS + slot % ROWS, strip]) + load(lines[_TABLE, strip])
-            news = news + load(lines[_NEW_CLANS + slot // ROWS, strip])
-            store(lines[_SLOTS + slot, strip], relu(load(lines[_NEW_SLOTS + slot, strip]) + news))
+            total = load_strip(lines[_TABLE, strip]) + load_strip(lines[_NEW_SLOTS + slot, strip])
+            total = total + load_strip(lines[_NEW_ROWS + slot % ROWS, strip])
+            total = total + load_strip(lines[_NEW_CLANS + slot // ROWS, strip])
+            store(lines[_SLOTS + slot, strip], relu(total))
 
 
 @compiled

@@ -6,7 +6,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from clans_env.agents.neural.lanes import LANES
+from clans_env.agents.lanes import LANES
 from clans_env.engine.jit.compiler import compiled
 from clans_env.engine.jit.intrinsics import as_record
 from clans_env.engine.state import VALUES
