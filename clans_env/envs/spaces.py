@@ -22,6 +22,14 @@ def observation_space(env_version: int = 0, dtype: Any = "int8") -> "Box[Any]":
     return Box(np.zeros_like(high), high, dtype=kind.type)
 
 
+def version_of_space(space: object) -> int | None:
+    """Return the version whose observation space this is, in either dtype, if there is one."""
+    for version in range(len(HIGHS)):
+        if space in (observation_space(version), observation_space(version, "float32")):
+            return version
+    return None
+
+
 def mask_space() -> Box:
     return Box(0, 1, (NUM_ACTIONS,), np.int8)
 

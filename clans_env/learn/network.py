@@ -17,7 +17,7 @@ from clans_env.agents.registry import PolicySpec, load_policy
 from clans_env.engine.jit.compiler import Ints
 from clans_env.engine.state import MAX_CLANS, ROWS, VALUES
 from clans_env.support.checks import brief, whole_number
-from clans_env.view import check_observations
+from clans_env.view import check_env_version, check_observations
 
 _FORBIDDEN = -1e4  # its exponential is exactly 0, and unlike -inf it gives no NaN in an entropy
 _LARGEST_LOGIT = 4900  # beyond it, a forbidden action could outweigh a legal one
@@ -31,62 +31,80 @@ _TO_SCORES = torch.eye(VALUES, layers.SCORES).tile(len(EFFECTS), 1)
 _TO_LOGITS = torch.eye(MAX_CLANS * ROWS * layers.SCORES)[:, layers.SCORE_OF.astype(int)].amax(dim=2)
 
 
-def slot_features(observations: ArrayLike) -> Tensor:
+def slot_features(observations: ArrayLike, env_version: int = 0) -> Tensor:
     """Return the network's input by [slot, turn, feature], for turns of one player count.
 
     A slot is one clan's place at one row: `4 * offset + row`.
     """
-    return torch.from_numpy(slots.slot_features(check_observations(observations, 0))) / UNIT
+    seen = check_observations(observations, check_env_version(env_version))
+    return torch.from_numpy(slots.slot_features(seen)) / UNIT
 
 
 class SlotNetwork(nn.Module):
     """An actor-critic for any player count and deck. It is a policy too.
 
     `bfloat16` runs the layers in that type, which is much faster where the hardware has it. The
-    weights themselves stay float32.
+    weights themselves stay float32. With `env_version=1` it reads the log of two rounds too.
     """
 
     def __init__(
-        self, width: int = 64, depth: int = 2, *, bfloat16: bool = False, seed: int | None = None
+        self,
+        width: int = 64,
+        depth: int = 2,
+        *,
+        bfloat16: bool = False,
+        seed: int | None = None,
+        env_version: int = 0,
     ) -> None:
         super().__init__()
         self.width = whole_number("width", width, 1, layers.MAX_WIDTH)
         self.depth = whole_number("depth", depth, 1, layers.MAX_DEPTH)
+        self.env_version = check_env_version(env_version)
         self.dtype = torch.bfloat16 if bfloat16 else torch.float32
         rng = np.random.default_rng(seed)
         self.weights, self.biases = nn.ParameterDict(), nn.ParameterDict()
-        for layer, (outputs, inputs) in layers.layer_shapes(self.width, self.depth).items():
+        shapes = layers.layer_shapes(self.width, self.depth, self.env_version)
+        for layer, (outputs, inputs) in shapes.items():
             # Small last layers start the policy near uniform, and the value near 0.
             scale = (0.01 if layer in layers.HEADS else 1.0) / inputs**0.5
             self.weights[layer] = torch.tensor(rng.normal(0, scale, (outputs, inputs))).float()
             self.biases[layer] = torch.zeros(outputs)
 
     @classmethod
-    def from_policy(cls, policy: PolicySpec, *, bfloat16: bool = False) -> Self:
-        """Return a trainable copy of a weights file, or of a built-in policy that has weights."""
+    def from_policy(
+        cls, policy: PolicySpec, *, bfloat16: bool = False, env_version: int | None = None
+    ) -> Self:
+        """Return a trainable copy of a weights file, or of a built-in policy that has weights.
+
+        A later `env_version` than the policy's own adds that version's inputs, with no weight yet.
+        """
         loaded = load_policy(policy)
         if not isinstance(loaded, NetworkPolicy) or loaded._weights.network["kind"] != "slots":
             raise ValueError(
                 f"{brief(policy)} is not a slot network, so it has no weights to copy."
             )
         weights = loaded._weights
-        network = cls(weights.network["width"], weights.network["depth"], bfloat16=bfloat16)
+        version = weights.env_version if env_version is None else env_version
+        version = whole_number("env_version", version, weights.env_version)
+        width, depth = weights.network["width"], weights.network["depth"]
+        network = cls(width, depth, bfloat16=bfloat16, env_version=version)
         for name, parameter in network._named().items():
-            parameter.data.copy_(torch.from_numpy(weights.arrays[name]))
+            array = weights.arrays[name]
+            parameter.data.zero_()[..., : array.shape[-1]] = torch.from_numpy(array)
         return network
 
     def to_policy(self) -> NetworkPolicy:
         """Return a frozen copy that runs, and can be saved, without torch."""
         arrays = {name: each.detach().cpu().numpy().copy() for name, each in self._named().items()}
         description = {"kind": "slots", "width": self.width, "depth": self.depth}
-        return NetworkPolicy(Weights(description, arrays))
+        return NetworkPolicy(Weights(description, arrays, self.env_version))
 
     def forward(self, observations: Any, action_masks: Any = None) -> tuple[Tensor, Tensor]:
         """Return log-probabilities by turn and action, and values by turn."""
         if isinstance(observations, Tensor):
             observations = observations.cpu().numpy()
         device = self.weights["embed"].device
-        seen = check_observations(observations, 0)
+        seen = check_observations(observations, self.env_version)
         turns = len(seen)
         if self.dtype == torch.bfloat16 and turns:
             seen = np.pad(seen, ((0, -turns % _SIZE_STEP), (0, 0)), mode="edge")

@@ -23,29 +23,31 @@ def assert_agrees(policy, seen, masks, odds, values):
     np.testing.assert_allclose(policy.values(seen), values.detach(), atol=2e-5, rtol=1e-5)
 
 
-@pytest.mark.parametrize(("width", "depth"), [(1, 1), (33, 3), (64, 2), (65, 1), (150, 2)])
-def test_a_slot_network_of_any_shape_agrees_with_torch(width, depth, players, rng):
+@pytest.mark.parametrize(
+    ("width", "depth", "version"), [(1, 1, 0), (33, 3, 0), (64, 2, 1), (65, 1, 1), (150, 2, 0)]
+)
+def test_a_slot_network_of_any_shape_agrees_with_torch(width, depth, version, players, rng):
     torch = pytest.importorskip("torch")
     from clans_env.learn import SlotNetwork
 
-    network = SlotNetwork(width, depth, seed=0)
+    network = SlotNetwork(width, depth, seed=0, env_version=version)
     for parameter in network.parameters():  # a new network has no biases, and is nearly uniform
         parameter.data += torch.from_numpy(rng.normal(0, 0.2 / width**0.5, parameter.shape))
-    seen, legal = (array[:-3] for array in turns(players))
+    seen, legal = (array[:-3] for array in turns(players, env_version=version))
     for masks in (legal, rng.random(legal.shape) < 0.1):
         log_probs, values = network(seen, masks)
         assert_agrees(network.to_policy(), seen, masks, log_probs.exp(), values)
 
 
-@pytest.mark.parametrize("activation", ["tanh", "relu"])
+@pytest.mark.parametrize(("activation", "version"), [("tanh", 0), ("relu", 1)])
 @pytest.mark.parametrize(("actor", "critic"), [([], [7]), ([64, 64], []), ([500, 3, 65], [1, 130])])
-def test_an_mlp_of_any_shape_agrees_with_torch(activation, actor, critic, rng):
+def test_an_mlp_of_any_shape_agrees_with_torch(activation, version, actor, critic, rng):
     torch = pytest.importorskip("torch")
-    seen, masks = (array[:-3] for array in turns(3))
+    seen, masks = (array[:-3] for array in turns(3, env_version=version))
     arrays, outputs = {}, {}
     for tower, widths in (("actor", [*actor, 208]), ("critic", [*critic, 1])):
         hidden = torch.from_numpy(seen).float()
-        for level, (fan_in, fan_out) in enumerate(pairwise([352, *widths])):
+        for level, (fan_in, fan_out) in enumerate(pairwise([seen.shape[1], *widths])):
             weight = rng.normal(0, 0.5 / fan_in**0.5, (fan_out, fan_in)).astype(np.float32)
             bias = rng.normal(0, 0.5, fan_out).astype(np.float32)
             arrays |= {f"{tower}{level}.weight": weight, f"{tower}{level}.bias": bias}
@@ -53,7 +55,7 @@ def test_an_mlp_of_any_shape_agrees_with_torch(activation, actor, critic, rng):
             hidden = getattr(outputs[tower], activation)()
     network = {"kind": "mlp", "activation": activation, "actor": actor, "critic": critic}
     odds = outputs["actor"].masked_fill(torch.from_numpy(masks == 0), -torch.inf).softmax(dim=1)
-    policy = NetworkPolicy(Weights(network, arrays))
+    policy = NetworkPolicy(Weights(network, arrays, version))
     assert_agrees(policy, seen, masks, odds, outputs["critic"][:, 0])
 
 

@@ -17,8 +17,8 @@ DATA = Path(__file__).parents[1] / "data"
 FIXTURE = DATA / "weights_v1_slots.npz"
 
 
-def turns(players, steps=37, deck=None):
-    batch = BatchEnv(48, players, seed=0, deck=deck)
+def turns(players, steps=37, **settings):
+    batch = BatchEnv(48, players, seed=0, **settings)
     seen = [batch.reset()] + [batch.step(batch.sample_actions()) for _ in range(steps)]
     return (
         np.concatenate([step.observation[:8] for step in seen]),
@@ -44,6 +44,19 @@ def test_version_1_files_still_give_their_probabilities_and_values(kind):
         np.testing.assert_allclose(policy.values(seen), then[f"{kind}_values"], atol=1e-4)
 
 
+def test_a_file_for_version_1_of_the_environment_still_gives_its_answers(tmp_path):
+    load_policy(DATA / "weights_v1_history.npz").save(tmp_path / "copy.npz")
+    policy = load_policy(tmp_path / "copy.npz")
+    assert (policy.env_version, load_policy(FIXTURE).env_version) == (1, 0)
+    with np.load(DATA / "weights_v1_history_outputs.npz") as then:
+        seen, masks = then["observations"], then["masks"]
+        np.testing.assert_allclose(policy.probabilities(seen, masks), then["odds"], atol=1e-5)
+        np.testing.assert_allclose(policy.values(seen), then["values"], atol=1e-4)
+    with pytest.raises(ValueError, match="needs observations of version 1"):
+        policy.values(seen[:, :352])
+    assert evaluate(policy, "counter", games=12).games == 12
+
+
 def test_saving_and_pickling_keep_the_weights(tmp_path):
     policy = load_policy(FIXTURE)
     policy.save(tmp_path / "copy")
@@ -57,7 +70,8 @@ def test_saving_and_pickling_keep_the_weights(tmp_path):
     ("header", "arrays", "message"),
     [
         ({"version": 2}, {}, "version is 2.*Upgrade"),
-        ({"environment": "clans_v1"}, {}, "environment is 'clans_v1'"),
+        ({"environment": "clans_v2"}, {}, "environment is 'clans_v2'.*Upgrade"),
+        ({"environment": "clans_v1"}, {}, "embed.weight.*should have shape"),
         ({"format": "other"}, {}, "not that of a weights file"),
         ({"network": {"kind": "transformer"}}, {}, "does not know the network"),
         ({"network": {"kind": "slots", "width": 9, "depth": 1}}, {}, "should have shape"),

@@ -195,6 +195,17 @@ def test_exported_weights_match_torch(tmp_path, policy, kwargs):
         load_policy(tmp_path / "agent.zip")
 
 
+@pytest.mark.parametrize("policy", [ClansPolicy, "MlpPolicy"])
+def test_a_model_of_version_1_exports_as_one(tmp_path, policy):
+    model = trained(policy, gymnasium.make("clans_env:Clans-v1"))
+    export_weights(model, tmp_path / "agent.npz")
+    loaded, (seen, masks) = load_policy(tmp_path / "agent.npz"), turns(3, env_version=1)
+    probabilities, values = torch_outputs(model, seen, masks)
+    assert loaded.env_version == 1
+    np.testing.assert_allclose(loaded.probabilities(seen, masks), probabilities, atol=1e-5)
+    np.testing.assert_allclose(loaded.values(seen), values, atol=1e-4)
+
+
 def test_the_champions_inference_matches_torch(players):
     seen, masks = turns(players)
     champion = load_policy("champion")

@@ -13,6 +13,7 @@ from clans_env.learn import (
     sample_actions,
     slot_features,
 )
+from tests.agents.test_weights import turns
 from tests.helpers import on_another_thread
 
 
@@ -26,6 +27,15 @@ def test_features_have_a_slot_for_each_clan_and_row(players):
     features = slot_features(BatchEnv(7, players, seed=0).reset().observation.astype(np.float32))
     assert features.shape == (4 * max(players, 3), 7, 80)
     assert features.max() == 1
+
+
+def test_a_network_keeps_its_play_when_it_moves_to_version_1():
+    seen, masks = turns(3, env_version=1)
+    later = SlotNetwork.from_policy("champion", env_version=1)
+    torch.testing.assert_close(later(seen, masks), SlotNetwork.from_policy("champion")(seen, masks))
+    assert slot_features(seen, env_version=1).shape[2] == later.weights["embed"].shape[1] == 127
+    with pytest.raises(ValueError, match="env_version must be"):
+        SlotNetwork.from_policy(later.to_policy(), env_version=0)
 
 
 @pytest.mark.parametrize("array", [np.array, torch.tensor])

@@ -97,7 +97,7 @@ def weigh_stakes(state: State, notes: Notes) -> None:
         bonus = BEST_PAWS * (state.paws[kind] / most_paws)
         for seat in range(state.num_players):
             held = np.uint8(state.collections[seat, kind])
-            after = worth(held + lying, in_reach > 0, in_reach + undrawn, bonus)
+            after = worth(held + lying, bool(in_reach), in_reach + undrawn, bonus)
             notes.stakes[seat, row] += after - worth(held, False, undrawn, bonus)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clans_env.agents.neural.contest import CONTEST, describe_contest
+from clans_env.agents.neural.history import describe_history
 from clans_env.agents.neural.slots import (
     NUM_FEATURES,
     SLOT_SIZE,
@@ -25,9 +26,10 @@ from clans_env.engine.observation import (
     IS_FACE_UP,
     IS_ONE,
     IS_TAKEN_BACK,
-    OBSERVATION,
+    OBSERVATION_SIZE,
     Observation,
 )
+from clans_env.engine.recall import RECALLING, RECORDS, SIZES
 from clans_env.engine.rules import BACKPACKS_TO_WIN, SET_TO_WIN
 from clans_env.engine.state import (
     EXTRA,
@@ -45,12 +47,14 @@ from clans_env.engine.state import (
 
 def slot_features(observations: ByteRows) -> NDArray[np.int8]:
     """Return features by [slot, turn] of checked observations with one number of players."""
-    counts = observations.view(OBSERVATION)["num_players"][:, 0].argmax(axis=1) + MIN_PLAYERS
+    env_version = SIZES.index(observations.shape[1])
+    flags = observations.view(RECORDS[env_version])["num_players"][:, 0]
+    counts = flags.argmax(axis=1) + MIN_PLAYERS
     players = int(counts.max(initial=MIN_PLAYERS))
     if (counts != players).any():
         raise ValueError("These observations mix player counts. Pass one count at a time.")
     count = max(players, VIRTUAL_CLAN + 1) * ROWS
-    features = np.empty((count, len(observations), NUM_FEATURES), np.int8)
+    features = np.empty((count, len(observations), NUM_FEATURES[env_version]), np.int8)
     slots = np.empty((MAX_CLANS, ROWS, SLOT_SIZE), np.int8)
     _describe_turns.run(observations, slots, np.empty(CONTEST, np.float32), features)
     return features
@@ -70,7 +74,7 @@ def _describe_turns(
 @compiled
 def describe(observation: Bytes, room: Features, scratch: FloatRows) -> int:
     """Fill in the slots of one turn's clans, and return how many clans there are."""
-    seen = as_record(observation, OBSERVATION)
+    seen = as_record(observation, RECALLING)  # its log is read only if it has one
     players = MIN_PLAYERS
     for count in range(MAX_PLAYERS, MIN_PLAYERS - 1, -1):
         players = count if seen.num_players[count - MIN_PLAYERS] else players
@@ -94,6 +98,8 @@ def describe(observation: Bytes, room: Features, scratch: FloatRows) -> int:
         _describe_row(seen, row, slots, scratch)
     for clan in range(clans):
         _describe_prospects(clan, slots)
+    if len(observation) > OBSERVATION_SIZE:
+        describe_history(seen, slots)
     return clans
 
 

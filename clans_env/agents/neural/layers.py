@@ -27,9 +27,9 @@ _FOR_GUESSES = np.tile(GUESSES @ [[ROWS * SCORES], [SCORES], [1]] - 1, ROWS)
 SCORE_OF = np.vstack([_FOR_ROWS, _OWN + PLACEMENTS - 1, _FOR_GUESSES, _FOR_ROWS]).astype(np.uint8)
 
 
-def layer_shapes(width: int, depth: int) -> dict[str, tuple[int, int]]:
+def layer_shapes(width: int, depth: int, env_version: int) -> dict[str, tuple[int, int]]:
     """Return each layer's (outputs, inputs)."""
-    shapes = {"embed": (width, NUM_FEATURES)}
+    shapes = {"embed": (width, NUM_FEATURES[env_version])}
     for block in range(depth):
         shapes |= {f"{part}{block}": (width, width) for part in ("slot", "row", "clan")}
         shapes |= {f"gather{block}": (2 * width, width), f"spread{block}": (width, 2 * width)}

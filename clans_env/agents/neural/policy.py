@@ -35,6 +35,10 @@ class NetworkPolicy:
         self._weights.save(path)
 
     @property
+    def env_version(self) -> int:
+        return self._weights.env_version
+
+    @property
     def digest(self) -> str:
         """The SHA-256 of its weights."""
         return self._weights.digest
@@ -42,14 +46,14 @@ class NetworkPolicy:
     def act(
         self, observations: ArrayLike, action_masks: ArrayLike, rng: np.random.Generator
     ) -> Ints:
-        seen, masks = check_turns(observations, action_masks)
+        seen, masks = check_turns(observations, action_masks, self.env_version)
         actions = np.zeros(len(seen), np.int64)
         self._network.run(seen, masks, rng.random(len(seen)), _NO_ODDS, _NO_VALUES, actions)
         return actions
 
     def probabilities(self, observations: ArrayLike, action_masks: ArrayLike) -> FloatRows:
         """Return each action's probability in each turn: all zeros where the mask is."""
-        seen, masks = check_turns(observations, action_masks)
+        seen, masks = check_turns(observations, action_masks, self.env_version)
         odds = np.zeros(masks.shape, np.float32)
         self._network.run(seen, masks, _NO_LUCK, odds, _NO_VALUES, _NO_ACTIONS)
         return odds
@@ -57,14 +61,14 @@ class NetworkPolicy:
     def values(self, observations: ArrayLike) -> Values:
         """Return the final reward that the player to move expects, against its training field."""
         no_masks = np.zeros((*np.shape(observations)[:-1], NUM_ACTIONS), np.int8)
-        seen = check_turns(observations, no_masks)[0]
+        seen = check_turns(observations, no_masks, self.env_version)[0]
         values = np.empty(len(seen), np.float32)
         self._network.run(seen, _NO_MASKS, _NO_LUCK, _NO_ODDS, values, _NO_ACTIONS)
         return values
 
     def _assess(self, observations: ArrayLike, action_masks: ArrayLike) -> tuple[FloatRows, Values]:
         """Return `probabilities` and `values` from one pass."""
-        seen, masks = check_turns(observations, action_masks)
+        seen, masks = check_turns(observations, action_masks, self.env_version)
         odds, values = np.zeros(masks.shape, np.float32), np.empty(len(seen), np.float32)
         self._network.run(seen, masks, _NO_LUCK, odds, values, _NO_ACTIONS)
         return odds, values

@@ -25,11 +25,20 @@ _SINGLE = {
     "row": "size got_extra wins_for_me wins_for_others pairs_for_me best_rival row_threat",
     "card": "is_face_down is_face_up is_taken_back exposure leads",
 }
-FEATURES = np.dtype(
-    [(name, "i1", (VALUES,)) for name in _BY_VALUE]
-    + [(name, "i1") for names in _SINGLE.values() for name in names.split()]
+# Version 1 adds these. `named` is said of this card, and `names` are its owner's own guesses.
+_HISTORY_BY_VALUE = "named names names_here last_names_here last_card last_alike last_played"
+_HISTORY = (
+    "picked_at just_picked picked_by_me picks_here picks_mine hits "
+    "last_known last_promise last_taken_back last_took new_game series"
 )
-NUM_FEATURES = FEATURES.itemsize
+_FIELDS: tuple[list[Any], ...] = (
+    [(name, "i1", (VALUES,)) for name in _BY_VALUE]
+    + [(name, "i1") for names in _SINGLE.values() for name in names.split()],
+    [(name, "i1", (VALUES,)) for name in _HISTORY_BY_VALUE.split()]
+    + [(name, "i1") for name in _HISTORY.split()],
+)
+FEATURES = np.dtype(_FIELDS[0] + _FIELDS[1])
+NUM_FEATURES = (np.dtype(_FIELDS[0]).itemsize, FEATURES.itemsize)  # by environment version
 SLOT_SIZE = 2 * LANES  # its features, then zeros
 Features: TypeAlias = Annotated[NDArray[np.int8], numba.int8[:, :, ::1]]  # by clan and row
 Slot: TypeAlias = Any  # one FEATURES record

@@ -11,14 +11,15 @@ from numpy.typing import NDArray
 
 from clans_env.agents.neural.layers import MAX_DEPTH, MAX_WIDTH, layer_shapes
 from clans_env.engine.actions import NUM_ACTIONS
-from clans_env.engine.observation import OBSERVATION_SIZE
+from clans_env.engine.recall import SIZES
 from clans_env.support.archives import read_archive, write_archive
 from clans_env.support.checks import brief, whole_number
 from clans_env.support.files import PathLike
 
-FORMAT, VERSION, ENVIRONMENT = "clans-weights", 1, "clans_v0"
+FORMAT, VERSION = "clans-weights", 1
+ENVIRONMENTS = [f"clans_v{version}" for version in range(len(SIZES))]
 MAX_BYTES = 256 * 2**20
-MAX_MLP_WIDTH = 2**14
+MAX_MLP_WIDTH, MAX_MLP_DEPTH = 2**14, 128
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,11 @@ class Weights:
 
     network: dict[str, Any]
     arrays: dict[str, NDArray[np.float32]]
+    env_version: int = 0  # of the observations that it takes
 
     def __post_init__(self) -> None:
         expected: dict[str, tuple[int, ...]] = {}
-        for layer, shape in _layers(self.network).items():
+        for layer, shape in _layers(self.network, self.env_version).items():
             expected |= {f"{layer}.weight": shape, f"{layer}.bias": shape[:1]}
         for name in sorted(expected.keys() | self.arrays.keys()):
             array = self.arrays.get(name)
@@ -58,20 +60,21 @@ class Weights:
         return self.arrays[f"{name}.weight"], self.arrays[f"{name}.bias"]
 
     def save(self, path: PathLike) -> None:
-        header = {"format": FORMAT, "version": VERSION, "environment": ENVIRONMENT}
+        environment = ENVIRONMENTS[self.env_version]
+        header = {"format": FORMAT, "version": VERSION, "environment": environment}
         write_archive(path, header | {"network": self.network}, self.arrays)
 
     @classmethod
     def load(cls, path: PathLike) -> "Weights":
         try:
             header, arrays = read_archive(path, FORMAT, MAX_BYTES)
-            for key, known in (("version", VERSION), ("environment", ENVIRONMENT)):
-                if header.get(key) != known:
+            for key, known in (("version", [VERSION]), ("environment", ENVIRONMENTS)):
+                if header.get(key) not in known:
                     raise ValueError(
-                        f"its {key} is {brief(header.get(key))}, and this release reads {known}. "
-                        "Upgrade clans-env if the file is newer"
+                        f"its {key} is {brief(header.get(key))}, and this release reads "
+                        f"{' and '.join(map(str, known))}. Upgrade clans-env if the file is newer"
                     )
-            return cls(dict(header["network"]), arrays)
+            return cls(dict(header["network"]), arrays, ENVIRONMENTS.index(header["environment"]))
         except (ValueError, KeyError, TypeError) as error:
             problem = error if isinstance(error, ValueError) else "its header is damaged"
             raise ValueError(
@@ -80,17 +83,19 @@ class Weights:
             ) from None
 
 
-def _layers(network: dict[str, Any]) -> dict[str, tuple[int, int]]:
+def _layers(network: dict[str, Any], env_version: int) -> dict[str, tuple[int, int]]:
     if network.get("kind") == "slots":
         return layer_shapes(
             whole_number("width", network.get("width"), 1, MAX_WIDTH),
             whole_number("depth", network.get("depth"), 1, MAX_DEPTH),
+            env_version,
         )
     if network.get("kind") != "mlp" or network.get("activation") not in ("tanh", "relu"):
         raise ValueError(f"this release does not know the network {brief(network)}")
     shapes = {}
     for tower, outputs in (("actor", NUM_ACTIONS), ("critic", 1)):
         widths = [whole_number("A width", each, 1, MAX_MLP_WIDTH) for each in network[tower]]
-        for level, (fan_in, fan_out) in enumerate(pairwise([OBSERVATION_SIZE, *widths, outputs])):
+        whole_number(f"The {tower}'s depth", len(widths), 0, MAX_MLP_DEPTH)
+        for level, (fan_in, fan_out) in enumerate(pairwise([SIZES[env_version], *widths, outputs])):
             shapes[f"{tower}{level}"] = (fan_out, fan_in)
     return shapes

@@ -9,8 +9,8 @@ from torch import nn
 
 from clans_env.agents.neural.policy import NetworkPolicy
 from clans_env.agents.neural.weights import Weights
+from clans_env.envs.spaces import version_of_space
 from clans_env.integrations.sb3.policy import ClansPolicy
-from clans_env.integrations.sb3.vec_env import is_clans_space
 from clans_env.support.checks import brief
 from clans_env.support.files import PathLike
 
@@ -42,7 +42,7 @@ def without_torch(policy: MaskableActorCriticPolicy) -> NetworkPolicy | None:
         type(policy) is not MaskableActorCriticPolicy
         or policy.features_extractor_class is not FlattenExtractor
         or policy.activation_fn not in _ACTIVATIONS
-        or not is_clans_space(policy.observation_space)
+        or (env_version := version_of_space(policy.observation_space)) is None
     ):
         return None
     network: dict[str, Any] = {"kind": "mlp", "activation": _ACTIVATIONS[policy.activation_fn]}
@@ -57,4 +57,4 @@ def without_torch(policy: MaskableActorCriticPolicy) -> NetworkPolicy | None:
         for level, linear in enumerate(linears):
             for part, tensor in linear.named_parameters():
                 arrays[f"{tower}{level}.{part}"] = tensor.detach().cpu().numpy().copy()
-    return NetworkPolicy(Weights(network, arrays))
+    return NetworkPolicy(Weights(network, arrays, env_version))

@@ -10,7 +10,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
 from clans_env.agents.policy import sample_actions
-from clans_env.integrations.sb3.vec_env import is_clans_space
+from clans_env.envs.spaces import version_of_space
 from clans_env.learn.network import SlotNetwork
 
 
@@ -28,8 +28,9 @@ class ClansPolicy(MaskableActorCriticPolicy):
         optimizer_class: type[torch.optim.Optimizer] = torch.optim.Adam,
         optimizer_kwargs: dict[str, Any] | None = None,
     ) -> None:
-        if not is_clans_space(observation_space):
-            raise ValueError("ClansPolicy needs Clans-v0's own observations. Remove the wrapper.")
+        if (env_version := version_of_space(observation_space)) is None:
+            raise ValueError("ClansPolicy needs the game's own observations. Remove the wrapper.")
+        self._env_version = env_version
         self._shape: dict[str, Any] = {"width": width, "depth": depth, "bfloat16": bfloat16}
         super().__init__(
             observation_space,
@@ -41,7 +42,8 @@ class ClansPolicy(MaskableActorCriticPolicy):
 
     def _build(self, lr_schedule: Schedule) -> None:
         # SB3 has put the model's seed into torch's generator.
-        self.network = SlotNetwork(**self._shape, seed=int(torch.randint(2**62, ())))
+        seed = int(torch.randint(2**62, ()))
+        self.network = SlotNetwork(**self._shape, seed=seed, env_version=self._env_version)
         settings = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **settings)
 

@@ -32,10 +32,6 @@ _FIXED = (
 )
 
 
-def is_clans_space(space: object) -> bool:
-    return space in [spaces.observation_space(0, dtype) for dtype in ("int8", "float32")]
-
-
 class ClansVecEnv(VecEnv):
     """`num_envs` games with one learner each, as in the Gymnasium environment, with masks.
 
