@@ -14,7 +14,9 @@ PUBLIC = {
         decode_observation describe_action events load_deck load_policy records
         PolicyWithMemory Seat clans_v1
     """,
-    "clans_env.agents": "CounterPolicy NetworkPolicy RandomPolicy SearchPolicy TacticianPolicy",
+    "clans_env.agents": """
+        BeliefSearch Beliefs CounterPolicy NetworkPolicy RandomPolicy SearchPolicy TacticianPolicy
+    """,
     "clans_env.arena": """
         Comparison PolicyError Report Result Standing compare cross_table evaluate identify
         mixed_table run_suite

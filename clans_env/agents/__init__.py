@@ -1,11 +1,15 @@
-"""The built-in policies: scripted bots, search and trained networks."""
+"""The built-in policies: scripted bots, search and trained networks, and the means to read one."""
 
 from clans_env.agents.bots.search import SearchPolicy
 from clans_env.agents.bots.simple import CounterPolicy, RandomPolicy
 from clans_env.agents.bots.tactician import TacticianPolicy
+from clans_env.agents.exploit.beliefs import Beliefs
+from clans_env.agents.exploit.search import BeliefSearch
 from clans_env.agents.neural.policy import NetworkPolicy
 
 __all__ = [
+    "BeliefSearch",
+    "Beliefs",
     "CounterPolicy",
     "NetworkPolicy",
     "RandomPolicy",

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from clans_env.actions import action_ids
-from clans_env.agents.policy import check_turns, env_version_of, has_memory
+from clans_env.agents.policy import check_turns, env_version_of, has_memory, sample_actions
 from clans_env.agents.registry import PolicySpec, load_policy
 from clans_env.batch.seated import SeatedBatch
 from clans_env.engine.actions import NUM_ACTIONS
-from clans_env.engine.jit.compiler import ByteRows, Ints
+from clans_env.engine.jit.compiler import ByteRows, Floats, Ints
 from clans_env.errors import IllegalActionError
 from clans_env.game.ruleset import check_seed
 from clans_env.support.checks import brief
@@ -44,20 +44,32 @@ class Player:
 
     def choose(self, batch: SeatedBatch, games: Ints, seats: Ints) -> Ints:
         """Return a legal action for each of `seats`, which are to move in `games`."""
-        policy, rngs = self.policy, self.game_rngs
-        # A subclass or a patched bot may have another `act`, so it gets no shortcut.
-        if "_choose_on_states" in vars(type(policy)) and not vars(policy):
-            actions = np.empty(len(games), np.int64)
+        rngs = self.game_rngs
+        if self._has_shortcut:
             if rngs is None:
-                luck = self.rng.random(len(games))
-            else:
-                luck = np.array([rngs[game].random() for game in games.tolist()])
-            policy._choose_on_states(batch.states, games, luck, actions)
-            return actions
+                return self.choose_by(self.rng.random(len(games)), batch, games, seats)
+            luck = np.array([rngs[game].random() for game in games.tolist()])
+            return self.choose_by(luck, batch, games, seats)
         if rngs is None:
             return self._choose(batch, games, seats, self.rng)
         turns = zip(games[:, None], seats[:, None], strict=True)
         return np.concatenate([self._choose(batch, *turn, rngs[turn[0][0]]) for turn in turns])
+
+    def choose_by(self, luck: Floats, batch: SeatedBatch, games: Ints, seats: Ints) -> Ints:
+        """Choose by a given number from 0 to 1 for each turn, if the policy's kind allows that."""
+        if self._has_shortcut:
+            actions = np.empty(len(games), np.int64)
+            self.policy._choose_on_states(batch.states, games, luck, actions)
+            return actions
+        if hasattr(self.policy, "probabilities") and not self.remembers:
+            odds = self.odds(*batch.observe(games, seats, self.env_version), None, 1)
+            return np.asarray(sample_actions(odds, luck[:, None]), np.int64)
+        return self._choose(batch, games, seats, self.rng)
+
+    @property
+    def _has_shortcut(self) -> bool:
+        """A subclass or a patched bot may have another `act`, so it gets none."""
+        return "_choose_on_states" in vars(type(self.policy)) and not vars(self.policy)
 
     def choose_one(self, batch: SeatedBatch) -> int:
         """Choose for the seat to move in a batch's only game."""
@@ -76,6 +88,11 @@ class Player:
             self._episodes[games, seats] = batch.episodes[games]
         memory: NDArray[Any] = self._memory[games, seats]
         return memory
+
+    def remember(self, batch: SeatedBatch, memory: NDArray[Any]) -> None:
+        """Take over games in progress, with this memory by game and seat."""
+        self._memory = memory
+        self._episodes = np.tile(batch.episodes[:, None], memory.shape[1])
 
     def initial_memory(self, count: int) -> NDArray[Any]:
         memory = np.array(self.policy.initial_memory(count))

@@ -16,7 +16,7 @@ from clans_env.engine.jit.compiler import ByteRows, Flags, Ints, Seeds
 from clans_env.engine.log import new_logs, these_rounds
 from clans_env.engine.observation import OWN_SIGHT
 from clans_env.engine.recall import SIZES
-from clans_env.engine.state import OVER, States
+from clans_env.engine.state import MAX_PLAYERS, OVER, STATE, States
 from clans_env.errors import IllegalActionError
 from clans_env.game import Game
 from clans_env.game.refusals import refusal
@@ -25,6 +25,7 @@ from clans_env.game.starts import Start, first_game, next_game, start_batch
 
 # At the peak of a step, with the observations that policies and the caller hold.
 _BYTES_PER_GAME = 4000
+_ANY_RULESET = RuleSet.of(MAX_PLAYERS, None, 1)  # enough to say why a move is illegal
 
 
 class SeatedBatch:
@@ -44,6 +45,23 @@ class SeatedBatch:
         self.states["phase"] = OVER
         self.logs: ByteRows = new_logs(self.size)
         self.episodes = np.zeros(self.size, np.int64)
+
+    @staticmethod
+    def around(states: States, logs: ByteRows) -> "SeatedBatch":
+        """Return a batch that plays on in these arrays, at any player counts. It cannot deal."""
+        batch = SeatedBatch.__new__(SeatedBatch)
+        batch.ruleset = _ANY_RULESET
+        batch.states, batch.logs, batch.size = states, logs, len(states)
+        batch.holders = np.zeros((batch.size, MAX_PLAYERS), np.int8)
+        batch.episodes = np.zeros(batch.size, np.int64)
+        return batch
+
+    def copy(self, games: Ints) -> "SeatedBatch":
+        """Return such a batch of copies of some games."""
+        states = self.states.view(np.uint8).reshape(-1, STATE.itemsize)[
+            games
+        ]  # as bytes, for speed
+        return SeatedBatch.around(states.view(STATE)[:, 0], self.logs[games])
 
     def deal(self, games: Ints, deals: Seeds, starts: list[Start] | None = None) -> None:
         """Begin new series. A deal is a seed, and gives the same game as `Game(seed=deal)`."""
