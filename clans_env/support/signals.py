@@ -1,9 +1,13 @@
 """Ctrl-C and requests to terminate. Only the main thread can hear them."""
 
+import _thread
 import signal
+import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any
 
 _HANG_UP = getattr(signal, "SIGHUP", None)  # Windows has none
 _TERMINATIONS = (signal.SIGTERM, _HANG_UP) if _HANG_UP else (signal.SIGTERM,)
@@ -32,6 +36,8 @@ def interrupted_by_termination() -> Iterator[None]:
             for number in _TERMINATIONS:
                 if signal.getsignal(number) not in (signal.SIG_IGN, None):  # as under nohup
                     handlers.callback(signal.signal, number, signal.signal(number, _interrupt))
+            handlers.callback(setattr, sys, "unraisablehook", sys.unraisablehook)
+            sys.unraisablehook = partial(_interrupt_again, sys.unraisablehook)
         yield
 
 
@@ -39,3 +45,11 @@ def _interrupt(number: int, _: object) -> None:
     if number == _HANG_UP:  # it comes twice, from the shell and from the terminal
         signal.signal(number, signal.SIG_IGN)
     raise KeyboardInterrupt
+
+
+def _interrupt_again(usual: Callable[[Any], object], lost: Any) -> None:
+    """Python drops an interrupt that lands in a callback, as Numba's are while it compiles."""
+    if lost.exc_type is KeyboardInterrupt:
+        threading.Timer(0.05, _thread.interrupt_main, [signal.SIGTERM]).start()
+    else:
+        usual(lost)
