@@ -2,19 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TypeAlias, Unpack
+from itertools import islice
+from typing import Any, TypeAlias, Unpack
 
 from clans_env.agents.registry import PolicySpec
 from clans_env.arena.entrants import Entrant, enter, named_apart, tried
 from clans_env.arena.fingerprint import Trial
-from clans_env.arena.match import Match
+from clans_env.arena.match import Match, Pool
+from clans_env.arena.pools import PoolSpec, pool_spec
 from clans_env.arena.report import Report
 from clans_env.arena.runner import Run, RunOptions
 from clans_env.arena.statistics import Result
 from clans_env.arena.suites import suite_matches
 from clans_env.deck import Deck
 from clans_env.engine.state import MAX_PLAYERS, MIN_PLAYERS
-from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS, RuleSet, check_seed
+from clans_env.envs.opponents import OpponentPool
+from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS, RuleSet, check_seed, check_series
 from clans_env.support.checks import as_integer, brief, listed, whole_number
 
 DEFAULT_GAMES = 3000
@@ -22,46 +25,51 @@ MAX_GAMES = 100_000_000  # of one match
 MAX_POLICIES = 64
 
 Policies: TypeAlias = Sequence[PolicySpec] | Mapping[str, PolicySpec]  # a mapping names them
-_Named: TypeAlias = tuple[str | None, PolicySpec]
+_Field: TypeAlias = PolicySpec | OpponentPool | PoolSpec
+Fields: TypeAlias = Sequence[_Field] | Mapping[str, _Field]
+_Named: TypeAlias = tuple[str | None, Any]
 
 
 def evaluate(
     challenger: PolicySpec,
-    field: PolicySpec,
+    field: PolicySpec | OpponentPool,
     *,
     num_players: int = 3,
     games: int = DEFAULT_GAMES,
     seed: int = 0,
     deck: Deck | None = None,
     max_rounds: int = DEFAULT_MAX_ROUNDS,
+    series: int = 1,
     allow_pickle: bool = False,
     **options: Unpack[RunOptions],
 ) -> Result:
     """Play `challenger` in one seat against `field` in all others.
 
     Each deal is played once with the challenger in every seat, so `games` is rounded up to a
-    multiple of `num_players`. `allow_pickle` admits Stable-Baselines3 zips, which can run code.
+    multiple of `num_players * series`. Policies keep their seats and memories for `series` games.
+    `allow_pickle` admits Stable-Baselines3 zips, which can run code.
     """
-    settings = games, seed, deck, max_rounds, allow_pickle
+    settings = games, seed, deck, max_rounds, allow_pickle, series
     matches = cross_matches([challenger], [field], [num_players], *settings)
     return Run(matches).play(**options).results[0]
 
 
 def cross_table(
     policies: Policies,
-    fields: Policies | None = None,
+    fields: Fields | None = None,
     *,
     num_players: int | Sequence[int] = 3,
     games: int = DEFAULT_GAMES,
     seed: int = 0,
     deck: Deck | None = None,
     max_rounds: int = DEFAULT_MAX_ROUNDS,
+    series: int = 1,
     allow_pickle: bool = False,
     **options: Unpack[RunOptions],
 ) -> Report:
     """Evaluate each policy against each of `fields` or, by default, against each other policy."""
     matches = cross_matches(
-        policies, fields, num_players, games, seed, deck, max_rounds, allow_pickle
+        policies, fields, num_players, games, seed, deck, max_rounds, allow_pickle, series
     )
     return Run(matches).play(**options)
 
@@ -73,11 +81,12 @@ def mixed_table(
     seed: int = 0,
     deck: Deck | None = None,
     max_rounds: int = DEFAULT_MAX_ROUNDS,
+    series: int = 1,
     allow_pickle: bool = False,
     **options: Unpack[RunOptions],
 ) -> Report:
     """Seat 2 to 5 policies at one table. The report has a result for each."""
-    match = mixed_match(policies, games, seed, deck, max_rounds, allow_pickle)
+    match = mixed_match(policies, games, seed, deck, max_rounds, allow_pickle, series)
     return Run([match]).play(**options)
 
 
@@ -103,13 +112,14 @@ def identify(
 
 def cross_matches(
     policies: Policies,
-    fields: Policies | None,
+    fields: Fields | None,
     num_players: int | Sequence[int],
     games: int,
     seed: int,
     deck: Deck | None,
     max_rounds: int,
     allow_pickle: bool,
+    series: int = 1,
 ) -> list[Match]:
     """Pit each policy against each field or, with no `fields`, against each other policy."""
     single = as_integer(num_players) is not None
@@ -118,8 +128,8 @@ def cross_matches(
     if not rulesets:
         raise ValueError("num_players is empty. List at least one player count.")
     seed = check_seed(seed)
-    blanks = [_blank(ruleset, games, seed) for ruleset in rulesets]
-    first = _named("policies", policies)
+    blanks = [_blank(ruleset, games, seed, series) for ruleset in rulesets]
+    first = _challengers(policies)
     second = [] if fields is None else _named("fields", fields)
     if not first or not (second if fields is not None else first[1:]):
         raise ValueError("Name at least two policies, or one and a field to play against.")
@@ -127,15 +137,26 @@ def cross_matches(
     # A policy that is both a challenger and a field is entered once, under one name.
     known = set(map(_identity, first))
     specs = first + list({_identity(e): e for e in second if _identity(e) not in known}.values())
-    entrants = _enter_all(specs, allow_pickle)
-    challengers, keys = entrants[: len(first)], [_identity(each) for each in specs]
-    others = {key: entrants[keys.index(key)] for key in map(_identity, second)}
-    pairs = [
-        (challenger, field)
+    pools = {place: pool for place, (_, spec) in enumerate(specs) if (pool := pool_spec(spec))}
+    members = [member for pool in pools.values() for member in pool.members]
+    entrants = _enter_all(specs + members, allow_pickle)
+    entered_members, keys = iter(entrants[len(specs) :]), [_identity(each) for each in specs]
+    seated = {place: tuple(islice(entered_members, len(pools[place].members))) for place in pools}
+
+    def line_up(blank: Match, challenger: int, field: int) -> Match:
+        if field not in pools:
+            return replace(blank, entrants=(entrants[challenger], entrants[field]))
+        pool = Pool(entrants[field].name, pools[field].weights)
+        return replace(blank, entrants=(entrants[challenger], *seated[field]), pool=pool)
+
+    challengers = range(len(first))
+    others = dict.fromkeys(keys.index(_identity(each)) for each in second)
+    return [
+        line_up(blank, challenger, field)
+        for blank in blanks
         for challenger in challengers
-        for field in others.values() or [each for each in challengers if each is not challenger]
+        for field in others or [each for each in challengers if each != challenger]
     ]
-    return [replace(blank, entrants=pair) for blank in blanks for pair in pairs]
 
 
 def mixed_match(
@@ -145,25 +166,29 @@ def mixed_match(
     deck: Deck | None,
     max_rounds: int,
     allow_pickle: bool,
+    series: int = 1,
 ) -> Match:
     """Give each policy one seat."""
-    specs = _named("policies", policies)
+    specs = _challengers(policies)
     if not MIN_PLAYERS <= len(specs) <= MAX_PLAYERS:
         raise ValueError(
             f"A mixed table needs {MIN_PLAYERS} to {MAX_PLAYERS} policies, one for each seat, "
             f"not {len(specs)}."
         )
-    blank = _blank(RuleSet.of(len(specs), deck, max_rounds), games, check_seed(seed))
+    blank = _blank(RuleSet.of(len(specs), deck, max_rounds), games, check_seed(seed), series)
     return replace(blank, entrants=tuple(_enter_all(specs, allow_pickle)), mixed=True)
 
 
-def _blank(ruleset: RuleSet, games: int, seed: int) -> Match:
+def _blank(ruleset: RuleSet, games: int, seed: int, series: int) -> Match:
     """Check a match's numbers before any policy, which may be slow to load, is entered."""
     games = whole_number("games", games, 1, MAX_GAMES)
-    return Match((), ruleset, seed, deals=-(-games // ruleset.num_players))
+    series = check_series(series)
+    return Match(
+        (), ruleset, seed, -(-games // (ruleset.num_players * series)) * series, series=series
+    )
 
 
-def _named(what: str, policies: Policies) -> list[_Named]:
+def _named(what: str, policies: Fields) -> list[_Named]:
     if not isinstance(policies, Mapping):
         return [(None, spec) for spec in listed(what, policies, MAX_POLICIES)]
     for name in listed(what, list(policies), MAX_POLICIES):
@@ -172,10 +197,25 @@ def _named(what: str, policies: Policies) -> list[_Named]:
     return list(policies.items())
 
 
+def _challengers(policies: Policies) -> list[_Named]:
+    named = _named("policies", policies)
+    if any(pool_spec(spec) for _, spec in named):
+        raise ValueError("A pool can only be a field. Name one policy for this seat.")
+    return named
+
+
 def _identity(named: _Named) -> object:
     name, spec = named
     return name, spec if isinstance(spec, str) else id(spec)
 
 
 def _enter_all(specs: list[_Named], allow_pickle: bool) -> list[Entrant]:
-    return named_apart([enter(spec, name, allow_pickle=allow_pickle) for name, spec in specs])
+    """A pool gets an entrant with no policy, so that its name is kept apart from the others."""
+    return named_apart(
+        [
+            Entrant(name or "pool", None, None, None)
+            if pool_spec(spec)
+            else enter(spec, name, allow_pickle=allow_pickle)
+            for name, spec in specs
+        ]
+    )

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from clans_env.agents.turns import BadMoveError, Player, take_turns
 from clans_env.arena import match as column
 from clans_env.arena.match import WHOLE_WIN, Match, Tally, deal_seeds, policy_rng
+from clans_env.arena.series import deal_series
 from clans_env.batch.seated import SeatedBatch
 from clans_env.engine.actions import GUESS, REVEAL
 from clans_env.engine.jit.compiler import ByteRows, Ints, Kernel, Seeds
@@ -26,7 +27,7 @@ _SIXTIETHS = np.rint(SHARES * WHOLE_WIN).astype(np.uint16)
 
 class Played(NamedTuple):
     tally: Tally
-    actions: list[list[bytearray]]  # by rotation and deal, if they were asked for
+    actions: list[list[bytearray]]  # if asked for: by rotation and game, then by series
 
 
 @dataclass(frozen=True)
@@ -39,29 +40,35 @@ class Chunk:
     keep_actions: bool = False
 
     def deals(self) -> Seeds:
-        return deal_seeds(self.match.seed, self.match.players, self.start, self.stop)
+        """Return them by series, and then by game of the series."""
+        deals = deal_seeds(self.match.seed, self.match.players, self.start, self.stop)
+        return deals.reshape(-1, self.match.series)
 
     def play(self) -> Played:
-        match, deals = self.match, self.deals()
-        batch, moves = SeatedBatch(match.ruleset, len(deals)), np.zeros(len(deals), np.int64)
-        tally, kept = played = Played(Tally(len(match.entrants), len(deals), len(deals)), [])
+        match, deals, sides = self.match, self.deals(), len(self.match.sides)
+        batch = SeatedBatch(match.ruleset, len(deals), match.series)
+        moves = np.zeros(batch.size, np.int64)
+        shares = np.zeros((match.series, sides, batch.size), np.uint16)
+        tally, kept = played = Played(Tally(sides, deals.size, deals.size), [])
         players = [_Contestant(self, holder, moves) for holder in range(len(match.entrants))]
 
         def count(holder: int, games: Ints, actions: Ints) -> None:
-            _count_moves.run(games, actions, moves, tally.counts, holder)
+            _count_moves.run(games, actions, moves, tally.counts, min(holder, sides - 1))
             if self.keep_actions:
                 for game, action in zip(games.tolist(), actions.tolist(), strict=True):
                     kept[-1][game].append(action)
 
         # One rotation at a time: two copies of a deal in one batch would give away its next cards.
+        # For the same reason each begins new series, in which logs and memories are blank.
         for rotation in range(match.players):
             batch.holders[:] = match.seating(self.start, self.stop, rotation)
-            batch.deal(np.arange(batch.size, dtype=np.int64), deals)
-            moves[:] = 0
-            if self.keep_actions:
-                kept.append([bytearray() for _ in deals])
-            take_turns(batch, players, count)
-            _count_endings.run(batch.states, batch.holders, tally.shares, tally.counts)
+            for game in deal_series(batch, deals):
+                moves[:] = 0
+                if self.keep_actions:
+                    kept.append([bytearray() for _ in deals])
+                take_turns(batch, players, count)
+                _count_endings.run(batch.states, batch.holders, shares[game], tally.counts)
+        tally.shares[:] = shares.transpose(1, 2, 0).reshape(sides, -1)
         return played
 
 
@@ -99,10 +106,14 @@ class _Contestant(Player):
             others += ". It did not always fail when asked again, so the fault comes and goes"
         elif len(games) > 1:
             others += ", which fails only as a whole"
+        series = self._chunk.match.series
+        nth = series - 1 - int(batch.games_after()[game])
+        within = f" (game {nth + 1} of its series)" * (series > 1)
         return PolicyError(
             f"The policy {self._entrant.name!r} {fault} at move {self._moves[game] + 1} of deal "
-            f"{self._chunk.start + game}, in seat {state['to_move']} of "
-            f"Game({state['num_players']}, seed={self._chunk.deals()[game]}){others}. {detail}"
+            f"{self._chunk.start + game * series + nth}{within}, in seat {state['to_move']} of "
+            f"Game({state['num_players']}, seed={self._chunk.deals()[game, nth]}){others}. "
+            f"{detail}"
         )
 
     def _fails(self, batch: SeatedBatch, games: Ints) -> bool:
@@ -114,13 +125,13 @@ class _Contestant(Player):
 
 
 @Kernel
-def _count_moves(games: Ints, actions: Ints, moves: Ints, counts: Counts, holder: int) -> None:
+def _count_moves(games: Ints, actions: Ints, moves: Ints, counts: Counts, side: int) -> None:
     guesses = 0
     for place in range(len(games)):
         moves[games[place]] += 1
         guesses += (actions[place] >= GUESS) & (actions[place] < REVEAL)
-    counts[holder, column.GUESSES] += guesses
-    counts[holder, column.MOVES] += len(games)
+    counts[side, column.GUESSES] += guesses
+    counts[side, column.MOVES] += len(games)
 
 
 @Kernel
@@ -131,9 +142,9 @@ def _count_endings(states: States, holders: ByteRows, shares: Shares, counts: Co
         how = column.WON_BY_BACKPACKS if state.ending == BY_BACKPACKS else how
         how = column.WON_BY_COLLECTION if state.ending == BY_COLLECTION else how
         for seat in range(state.num_players):
-            holder = holders[game, seat]
+            side = min(holders[game, seat], len(counts) - 1)
             share = _SIXTIETHS[state.num_players, state.winners, seat]
-            shares[holder, game] += share
-            counts[holder, how] += share
-            counts[holder, column.HITS] += state.backpacks[seat]
-            counts[holder, column.ROUNDS] += state.round
+            shares[side, game] += share
+            counts[side, how] += share
+            counts[side, column.HITS] += state.backpacks[seat]
+            counts[side, column.ROUNDS] += state.round

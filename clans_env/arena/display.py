@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from clans_env.arena.statistics import Comparison, Result, Standing
+from clans_env.arena.statistics import Comparison, Result, Standing, describe_gain
 from clans_env.render.wrapping import aligned
 from clans_env.support.checks import printable
 from clans_env.support.files import PathLike
@@ -37,6 +37,7 @@ def tables(
         blocks.append(_details(results, mixed))
         if paired := [printable(each) for each in comparisons if each.players == players]:
             blocks.append("\n".join(paired))
+        blocks += [_by_game(each, mixed) for each in results if each.series > 1]
     return "\n\n".join([*blocks, _KEY])
 
 
@@ -71,7 +72,7 @@ def _details(results: Sequence[Result], mixed: bool) -> str:
             *map(short_name, (each.challenger, each.field)[: len(names)]),
             f"{each.games:,}",
             f"{each.win_share:.3f}",
-            f"{each.ci95[0]:.3f}-{each.ci95[1]:.3f}",
+            _interval(each.ci95),
             f"{each.won_by_backpacks:.3f}",
             f"{each.won_by_collection:.3f}",
             f"{each.truncated:.3f}",
@@ -81,6 +82,18 @@ def _details(results: Sequence[Result], mixed: bool) -> str:
         for each in results
     ]
     return "\n".join(map("  ".join, aligned([[*names, *figures], *rows], len(names))))
+
+
+def _by_game(result: Result, mixed: bool) -> str:
+    games = enumerate(zip(result.share_by_game, result.ci95_by_game, strict=True), 1)
+    rows = [[str(game), f"{share:.3f}", _interval(ci95)] for game, (share, ci95) in games]
+    who = " against ".join(map(short_name, [result.challenger, result.field][: 1 if mixed else 2]))
+    table = map("  ".join, aligned([["game", "share", "95% interval"], *rows], names=0))
+    return "\n".join([f"{who}, in each game of a series:", *table, describe_gain(result)])
+
+
+def _interval(ci95: tuple[float, float]) -> str:
+    return f"{ci95[0]:.3f}-{ci95[1]:.3f}"
 
 
 def heat_map(by_players: Mapping[int, Sequence[Result]], title: str, path: PathLike) -> None:

@@ -70,7 +70,8 @@ def tried(entrant: Entrant, trials: Sequence[Trial]) -> Entrant:
         warnings.warn(
             f"{entrant.name!r} is not repeatable: it played the same seeded turns in two ways. "
             "So the seed does not fix its results, and resuming cannot tell if its play has "
-            "changed. Draw only from the rng that it is given, and keep nothing between calls.",
+            "changed. Draw only from the rng that it is given, and keep nothing between calls "
+            "but the memory that step returns.",
             stacklevel=1,
         )
     return replace(entrant, play_sha256=play, trials=tuple(trials))

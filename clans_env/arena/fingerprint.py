@@ -13,7 +13,9 @@ import numpy as np
 from clans_env.agents.bots.simple import RandomPolicy
 from clans_env.agents.policy import Policy
 from clans_env.agents.turns import Player, take_turns
+from clans_env.arena.series import deal_series
 from clans_env.batch.seated import SeatedBatch
+from clans_env.engine.jit.compiler import Ints
 from clans_env.game.ruleset import RuleSet
 
 # What stands in for the hash of a policy that has none.
@@ -27,12 +29,13 @@ class Trial(NamedTuple):
     """Fixed games against `random`."""
 
     ruleset: RuleSet
-    games: int
+    tables: int
+    series: int
 
     @classmethod
-    def before(cls, ruleset: RuleSet, games: int) -> "Trial":
+    def before(cls, ruleset: RuleSet, games: int, series: int = 1) -> "Trial":
         """Return a trial that costs little beside a match of `games` games."""
-        return cls(ruleset, min(max(games // 50, 8), 128, games))
+        return cls(ruleset, -(-min(max(games // 50, 8), 128, games) // series), series)
 
 
 def fingerprint(policy: Policy, trials: Sequence[Trial]) -> str:
@@ -49,16 +52,21 @@ def fingerprint(policy: Policy, trials: Sequence[Trial]) -> str:
 
 def _play(policy: Policy, trials: Sequence[Trial]) -> str:
     digest = hashlib.sha256()
-    for ruleset, games in trials:
-        batch, everyone = SeatedBatch(ruleset, games), np.arange(games, dtype=np.int64)
+
+    def watch(_: int, __: Ints, actions: Ints) -> None:
+        digest.update(actions.astype(np.uint8).tobytes())
+
+    for ruleset, tables, series in trials:
+        batch, everyone = SeatedBatch(ruleset, tables, series), np.arange(tables)
         batch.holders[:] = 1
         batch.holders[everyone, everyone % ruleset.num_players] = 0
-        batch.deal(everyone, (_SEED + everyone).astype(np.uint64))
         players = [
             Player(each, np.random.Generator(np.random.PCG64([_SEED, holder])))
             for holder, each in enumerate([policy, RandomPolicy()])
         ]
-        take_turns(batch, players, lambda _, __, moves: digest.update(moves.astype("u1").tobytes()))
+        deals = np.arange(_SEED, _SEED + tables * series, dtype=np.uint64)
+        for _ in deal_series(batch, deals.reshape(tables, series)):
+            take_turns(batch, players, watch)
     return digest.hexdigest()
 
 

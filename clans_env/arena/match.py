@@ -7,7 +7,7 @@ neither the deals nor another generator. Changing them changes every published s
 import hashlib
 from dataclasses import dataclass
 from itertools import permutations
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ from clans_env.game.ruleset import RuleSet
 
 # Enough chunks to share out and to save often, each big enough to hide Python's overhead. A
 # chunk's first deal seeds its generators, so these numbers are part of every published suite.
-_CHUNKS, _FEWEST_DEALS, _MOST_DEALS = 16, 16, 4096
+_CHUNKS, _FEWEST_SERIES, _MOST_DEALS = 16, 16, 4096
 
 # Shares are counted in sixtieths, which 1 to 5 winners divide exactly, so sums never round.
 WHOLE_WIN = 60
@@ -29,45 +29,77 @@ WON_BY_BACKPACKS, WON_BY_COLLECTION, TRUNCATED, GUESSES, HITS, ROUNDS, MOVES = r
 NUM_COUNTS = MOVES + 1
 
 
+class Pool(NamedTuple):
+    """A field whose seats are drawn from all entrants but the first."""
+
+    name: str
+    weights: tuple[float, ...]  # which add up to 1
+
+
 @dataclass(frozen=True, eq=False)
 class Match:
-    """A challenger and its field, or one entrant for each seat. They are its holders, in order."""
+    """A challenger and its field, or one entrant for each seat. They are its holders, in order.
+
+    Every `series` successive deals are played by the same seats, with the same memories.
+    """
 
     entrants: tuple[Entrant, ...]
     ruleset: RuleSet
     seed: int
     deals: int
     mixed: bool = False
+    series: int = 1
+    pool: Pool | None = None
 
     @property
     def players(self) -> int:
         return self.ruleset.num_players
 
     @property
+    def sides(self) -> list[str]:
+        """Who is tallied: each entrant, except that a pool's members count as one."""
+        names = [entrant.name for entrant in self.entrants]
+        return [names[0], self.pool.name] if self.pool else names
+
+    @property
     def chunk_size(self) -> int:
-        return min(max(-(-self.deals // _CHUNKS), _FEWEST_DEALS), _MOST_DEALS)
+        """In deals, which make whole series."""
+        fitting = min(-(-self.deals // self.series // _CHUNKS), _MOST_DEALS // self.series)
+        return max(fitting, _FEWEST_SERIES) * self.series
 
     def seating(self, start: int, stop: int, rotation: int) -> NDArray[np.int8]:
-        """Return the holder of each seat in these deals, with holder 0 in seat `rotation`.
+        """Return the holder of each seat in these deals' series, with holder 0 in seat `rotation`.
 
-        It matters who sits on whose left, so successive deals go through every order.
+        It matters who sits on whose left, so successive series go through every order. A pool's
+        draw depends on the series alone, so every rotation and every challenger meets the same.
         """
-        players, last = self.players, len(self.entrants) - 1
-        others = [min(seat, last) for seat in range(1, players)]
+        players, first, end = self.players, start // self.series, stop // self.series
+        if self.pool:
+            numbers = _numbers("pool", self.seed, players, first * players, end * players)
+            bounds = np.cumsum(self.pool.weights)
+            luck = (numbers >> np.uint64(11)) / 2**53
+            seats = 1 + np.searchsorted(bounds / bounds[-1], luck, "right").reshape(-1, players)
+            seats[:, 0] = 0
+            return np.roll(seats.astype(np.int8), rotation, axis=1)
+        others = [min(seat, len(self.entrants) - 1) for seat in range(1, players)]
         orders = np.array([(0, *order) for order in sorted(set(permutations(others)))], np.int8)
-        return np.roll(orders, rotation, axis=1).take(np.arange(start, stop) % len(orders), axis=0)
+        return np.roll(orders, rotation, axis=1).take(np.arange(first, end) % len(orders), axis=0)
 
 
 def deal_seeds(seed: int, num_players: int, start: int, stop: int) -> Seeds:
     """Return deals `start` to `stop - 1` of a run, each as the `seed` that `Game` takes."""
-    deals = np.empty(stop - start, np.uint64)
-    _list_deals.run(np.uint64(_hash("deals", seed, num_players) % 2**64), start, deals)
-    return deals
+    return _numbers("deals", seed, num_players, start, stop)
 
 
 def policy_rng(seed: int, num_players: int, start: int, holder: int) -> np.random.Generator:
     """Return one policy's generator for the chunk that begins with deal `start`."""
     return np.random.Generator(np.random.PCG64(_hash("policy", seed, num_players, start, holder)))
+
+
+def _numbers(purpose: str, seed: int, num_players: int, start: int, stop: int) -> Seeds:
+    numbers = np.empty(stop - start, np.uint64)
+    _list_numbers.run(np.uint64(_hash(purpose, seed, num_players) % 2**64), start, numbers)
+    return numbers
 
 
 def _hash(purpose: str, *numbers: int) -> int:
@@ -76,17 +108,17 @@ def _hash(purpose: str, *numbers: int) -> int:
 
 
 @Kernel
-def _list_deals(key: Seed, start: int, deals: Seeds) -> None:
-    for place in range(len(deals)):
-        deals[place] = subseed(key, start + place)
+def _list_numbers(key: Seed, start: int, numbers: Seeds) -> None:
+    for place in range(len(numbers)):
+        numbers[place] = subseed(key, start + place)
 
 
 class Tally:
     """What is kept of a match's first `deals` deals, of the `room` that it will have."""
 
-    def __init__(self, holders: int, room: int, deals: int = 0) -> None:
-        self.shares = np.zeros((holders, room), np.uint16)  # summed over a deal's games
-        self.counts = np.zeros((holders, NUM_COUNTS), np.int64)
+    def __init__(self, sides: int, room: int, deals: int = 0) -> None:
+        self.shares = np.zeros((sides, room), np.uint16)  # summed over a deal's games
+        self.counts = np.zeros((sides, NUM_COUNTS), np.int64)
         self.deals = deals
 
     @property

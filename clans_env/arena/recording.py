@@ -8,6 +8,7 @@ import hashlib
 import os
 from collections import Counter
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 from clans_env.arena.chunk import Chunk, Played
@@ -62,9 +63,9 @@ def _key(line: bytes) -> bytes:
 
 def _lines(chunk: Chunk, played: Played) -> Iterator[bytes]:
     match = chunk.match
-    seatings = [match.seating(chunk.start, chunk.stop, turn) for turn in range(len(played.actions))]
-    for place, deal in enumerate(chunk.deals().tolist()):
-        for seating, actions in zip(seatings, played.actions, strict=True):
+    seatings = [match.seating(chunk.start, chunk.stop, turn) for turn in range(match.players)]
+    for place, deals in enumerate(chunk.deals().tolist()):
+        for (seating, deal), actions in zip(product(seatings, deals), played.actions, strict=True):
             game = Game(**vars(match.ruleset), seed=deal)
             for action in actions[place]:
                 game.step(action)

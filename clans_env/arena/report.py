@@ -16,6 +16,7 @@ from clans_env.support.files import PathLike, write_atomically, write_json
 
 # These hold for a whole run, so the JSON has them once, at the top.
 _NOT_IN_ENTRIES = ("seed", "max_rounds", "deck", "weights_sha256", "_sixtieths")
+_ONLY_FOR_SERIES = ("series", "share_by_game", "ci95_by_game", "gain", "gain_ci95")
 
 
 class Report:
@@ -24,6 +25,9 @@ class Report:
     def __init__(self, tallies: Tallies, suite: str | None, bookmark: Bookmark | None) -> None:
         self._tallies, self._suite, first = tallies, suite, next(iter(tallies))
         self._mixed, self._seed = first.mixed, first.seed
+        self._series = first.series
+        pools = filter(None, map(storage.describe_pool, tallies))
+        self._pools = {pool["name"]: pool["weights"] for pool in pools}
         self._record = {"record": bookmark._asdict()} if bookmark else {}
         self.finished = all(tally.finished for tally in tallies.values())
         self.results: list[Result] = [
@@ -59,7 +63,11 @@ class Report:
     def __str__(self) -> str:
         first_two = list(dict.fromkeys(result.challenger for result in self.results))[:2]
         paired = [each for each in self.comparisons if {each.first, each.second} == {*first_two}]
-        return display.tables(self._by_players(), self.rankings, paired, self._title(), self._mixed)
+        text = display.tables(self._by_players(), self.rankings, paired, self._title(), self._mixed)
+        for name, weights in self._pools.items():
+            members = ", ".join(f"{member} ({weight:.1%})" for member, weight in weights.items())
+            text += "\n" + printable(f"{name}: each seat is drawn from {members}.")
+        return text
 
     def write_json(self, path: PathLike) -> None:
         """Write the results with their provenance, and all that resuming the run needs."""
@@ -81,15 +89,17 @@ class Report:
             "deck": json.dumps(run["rules"]["deck"], ensure_ascii=False),
         }
         columns = [each.name for each in dataclasses.fields(Result)]
-        columns = [name for name in columns if name not in _NOT_IN_ENTRIES]
+        columns = [name for name in columns if name not in _NOT_IN_ENTRIES + _ONLY_FOR_SERIES]
         columns[columns.index("ci95") : columns.index("ci95") + 1] = ["ci95_low", "ci95_high"]
+        columns += [*shared, "challenger_sha256", "field_sha256", *["pool"] * bool(self._pools)]
+        columns += _series_cells(self.results[0]) if self.results else []
         sheet = io.StringIO()
-        writer = csv.DictWriter(
-            sheet, [*columns, *shared, "challenger_sha256", "field_sha256"], extrasaction="ignore"
-        )
+        writer = csv.DictWriter(sheet, columns, extrasaction="ignore")
         writer.writeheader()
         for result in self.results:
-            row = _entry(result) | shared
+            row = _entry(result) | shared | _series_cells(result)
+            if result.field in self._pools:
+                row["pool"] = json.dumps(self._pools[result.field], ensure_ascii=False)
             row["ci95_low"], row["ci95_high"] = result.ci95
             for role in ("challenger", "field"):
                 row[f"{role}_sha256"], row[role] = weights.get(row[role]), _cell(row[role])
@@ -109,11 +119,27 @@ class Report:
 
     def _title(self) -> str:
         deals = f"Suite {self._suite}" if self._suite else f"Seed {self._seed}"
+        deals += f", series of {self._series}" * (self._series > 1)
         return deals if self.finished else f"{deals}, unfinished"
 
 
 def _entry(result: Result) -> dict[str, Any]:
-    return {key: value for key, value in vars(result).items() if key not in _NOT_IN_ENTRIES}
+    left_out = _NOT_IN_ENTRIES + _ONLY_FOR_SERIES * (result.series == 1)
+    return {key: value for key, value in vars(result).items() if key not in left_out}
+
+
+def _series_cells(result: Result) -> dict[str, Any]:
+    if result.gain_ci95 is None:
+        return {}
+    names = ["gain", *(f"game_{game + 1}" for game in range(result.series))]
+    shares, intervals = (
+        (result.gain, *result.share_by_game),
+        (result.gain_ci95, *result.ci95_by_game),
+    )
+    cells: dict[str, Any] = {"series": result.series}
+    for name, share, (low, high) in zip(names, shares, intervals, strict=True):
+        cells |= {name: share, f"{name}_ci95_low": low, f"{name}_ci95_high": high}
+    return cells
 
 
 def _cell(name: str) -> str:

@@ -42,7 +42,7 @@ class RunOptions(TypedDict, total=False):
 class Run:
     def __init__(self, matches: Sequence[Match], suite: str | None = None) -> None:
         _check_room(matches)
-        self._tallies = {each: Tally(len(each.entrants), each.deals) for each in _tried(matches)}
+        self._tallies = {each: Tally(len(each.sides), each.deals) for each in _tried(matches)}
         self._suite = suite
         self._bookmark: Bookmark | None = None
         self._next_save = 0.0
@@ -150,7 +150,7 @@ def run_files(
 
 
 def _check_room(matches: Sequence[Match]) -> None:
-    sizes = [2 * len(match.entrants) * match.deals for match in matches]
+    sizes = [2 * len(match.sides) * match.deals for match in matches]
     # The tallies, and three copies of them as text while they are saved or read.
     needed = 4 * sum(sizes) + _STATISTICS_BYTES * max(match.deals for match in matches)
     check_room(sum(match.deals * match.players for match in matches), needed, "Play fewer games.")
@@ -162,7 +162,7 @@ def _tried(matches: Sequence[Match]) -> list[Match]:
     trials: dict[str, dict[int, Trial]] = {name: {} for name in entrants}
     for match in matches:
         for each in match.entrants:
-            trial = Trial.before(match.ruleset, match.deals * match.players)
+            trial = Trial.before(match.ruleset, match.deals * match.players, match.series)
             trials[each.name].setdefault(match.players, trial)
     known = {name: tried(each, list(trials[name].values())) for name, each in entrants.items()}
     return [replace(m, entrants=tuple(known[each.name] for each in m.entrants)) for m in matches]

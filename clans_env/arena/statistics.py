@@ -44,23 +44,45 @@ class Result:
     deck: Deck = dataclasses.field(repr=False)
     weights_sha256: str | None = dataclasses.field(repr=False)
     _sixtieths: NDArray[np.uint16] = dataclasses.field(repr=False, compare=False)
+    series: int = 1
+    # The share in the first game of a series, the second, and so on.
+    share_by_game: tuple[float, ...] = ()
+    ci95_by_game: tuple[tuple[float, float], ...] = ()
+    # The last game's share minus the first's, paired by series. None without series.
+    gain: float | None = None
+    gain_ci95: tuple[float, float] | None = None
 
     @property
     def deal_shares(self) -> NDArray[np.float64]:
         """The challenger's mean share of each deal's games."""
         return np.divide(self._sixtieths, WHOLE_WIN * self.players, dtype=np.float64)
 
+    @property
+    def series_shares(self) -> NDArray[np.float64]:
+        """Its mean share of each series' deals. These are independent, as the deals are not."""
+        return _by_series(self._sixtieths, self.players, self.series)
+
     def __str__(self) -> str:
         return (
             f"{self.challenger} against {self.field}, {self.players} players: "
             f"{self.win_share:.3f} [{self.ci95[0]:.3f}, {self.ci95[1]:.3f}] in {self.games:,} "
             f"games (an equal share is {self.equal_share:.3f})"
-        )
+        ) + (f". In series of {self.series}, {describe_gain(self)}" if self.series > 1 else "")
+
+
+def describe_gain(result: Result) -> str:
+    assert result.gain is not None and result.gain_ci95 is not None
+    return f"the last game minus the first: {_describe(result.gain, result.gain_ci95)}"
+
+
+def _describe(difference: float, interval: tuple[float, float]) -> str:
+    low, high = interval
+    return f"{difference:+.3f} [{low:+.3f}, {high:+.3f}], {'not ' * (low <= 0 <= high)}significant"
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """The first policy's win share minus the second's, paired by deal."""
+    """The first policy's win share minus the second's, paired by deal or series."""
 
     players: int
     first: str
@@ -72,11 +94,8 @@ class Comparison:
     significant: bool  # the interval excludes 0
 
     def __str__(self) -> str:
-        return (
-            f"{self.first} minus {self.second}, against {self.field}: {self.difference:+.3f} "
-            f"[{self.ci95[0]:+.3f}, {self.ci95[1]:+.3f}], "
-            f"{'significant' if self.significant else 'not significant'}"
-        )
+        difference = _describe(self.difference, self.ci95)
+        return f"{self.first} minus {self.second}, against {self.field}: {difference}"
 
 
 def compare(first: Result, second: Result) -> Comparison:
@@ -84,13 +103,13 @@ def compare(first: Result, second: Result) -> Comparison:
     for result in (first, second):
         if not isinstance(result, Result):
             raise ValueError(f"compare takes two results of evaluate(), not {brief(result)}.")
-    for setting in ("players", "seed", "games", "deck", "max_rounds"):
+    for setting in ("players", "seed", "series", "games", "deck", "max_rounds"):
         if getattr(first, setting) != getattr(second, setting):
             raise ValueError(
                 f"These results differ in {setting}, so their deals cannot be paired. "
                 "Evaluate both with the same settings."
             )
-    differences = first.deal_shares - second.deal_shares
+    differences = first.series_shares - second.series_shares
     low, high = ci95(differences, -1.0, 1.0)
     return Comparison(
         players=first.players,
@@ -111,18 +130,21 @@ def results_of(match: Match, tally: Tally) -> list[Result]:
 
 
 def _result(match: Match, tally: Tally, holder: int) -> Result:
-    players, games = match.players, tally.deals * match.players
+    players, games, series = match.players, tally.deals * match.players, match.series
+    by_game = tally.shares[holder].reshape(-1, series).T
+    whole = WHOLE_WIN * players  # of a deal
+    shares = tuple(int(row.sum(dtype=np.int64)) / (whole * len(row)) for row in by_game)
     own, everyone = tally.counts[holder].tolist(), tally.counts.sum(axis=0).tolist()
     wins = WHOLE_WIN * games
     backpacks, collection = column.WON_BY_BACKPACKS, column.WON_BY_COLLECTION
     return Result(
         players=players,
         challenger=match.entrants[holder].name,
-        field=" + ".join(each.name for other, each in enumerate(match.entrants) if other != holder),
+        field=" + ".join(name for other, name in enumerate(match.sides) if other != holder),
         games=games,
         deals=tally.deals,
         win_share=int(tally.shares[holder].sum(dtype=np.int64)) / wins,
-        ci95=ci95(tally.shares[holder] / (WHOLE_WIN * players)),
+        ci95=ci95(_by_series(tally.shares[holder], players, series)),
         equal_share=1 / players,
         won_by_backpacks=own[backpacks] / wins,
         won_by_collection=own[collection] / wins,
@@ -137,7 +159,17 @@ def _result(match: Match, tally: Tally, holder: int) -> Result:
         deck=match.ruleset.deck,
         weights_sha256=match.entrants[holder].weights_sha256,
         _sixtieths=tally.shares[holder],
+        series=series,
+        share_by_game=shares,
+        ci95_by_game=tuple(ci95(row / whole) for row in by_game),
+        gain=shares[-1] - shares[0] if series > 1 else None,
+        gain_ci95=ci95(by_game[-1] / whole - by_game[0] / whole, -1.0, 1.0) if series > 1 else None,
     )
+
+
+def _by_series(sixtieths: NDArray[np.uint16], players: int, series: int) -> NDArray[np.float64]:
+    totals = sixtieths.reshape(-1, series).sum(axis=1, dtype=np.uint32)
+    return np.asarray(totals / (WHOLE_WIN * players * series))
 
 
 @dataclass(frozen=True)
@@ -181,7 +213,7 @@ def rank(results: Sequence[Result]) -> list[Standing]:
 def ci95(by_deal: NDArray[np.float64], low: float = 0.0, high: float = 1.0) -> tuple[float, float]:
     """Return a 95% interval for the mean of one value a deal, each from `low` to `high`.
 
-    The games of one deal share their luck, so they count as one.
+    The games of one deal share their luck, so they count as one. So do the deals of a series.
     """
     centre, error = _estimate(by_deal, low, high)
     return max(low, centre - _Z95 * error), min(high, centre + _Z95 * error)

@@ -18,7 +18,6 @@ from clans_env.support.parsing import check_version
 from clans_env.support.version import __version__
 
 FORMAT, VERSION = "clans-arena", 1
-RULES = "clans-v0"
 MAX_FILE_BYTES = 2**30
 
 _EDITS = {"source_sha256": "code", "play_sha256": "play"}
@@ -29,13 +28,17 @@ def provenance(tallies: Tallies, suite: str | None) -> dict[str, Any]:
     match = next(iter(tallies))
     entrants = {each.name: each for match in tallies for each in match.entrants}
     deck = {key: list(value) for key, value in dataclasses.asdict(match.ruleset.deck).items()}
+    # Series have a name of their own, so that a release that has none refuses to resume them.
+    rules = (
+        {"name": "clans-v1", "series": match.series} if match.series > 1 else {"name": "clans-v0"}
+    )
     return {
         "format": FORMAT,
         "version": VERSION,
         "package_version": __version__,
         "suite": suite,
         "seed": match.seed,
-        "rules": {"name": RULES, "max_rounds": match.ruleset.max_rounds, "deck": deck},
+        "rules": rules | {"max_rounds": match.ruleset.max_rounds, "deck": deck},
         "policies": [
             {key: getattr(each, key) for key in ("name", "weights_sha256", *_EDITS)}
             for each in entrants.values()
@@ -47,7 +50,15 @@ def pack(match: Match, tally: Tally) -> dict[str, Any]:
     shares = tally.shares[:, : tally.deals]
     data = tally.counts.astype("<i8").tobytes() + shares.astype("<u2").tobytes()
     packed = base64.b64encode(zlib.compress(data)).decode()
-    return _outline(match) | {"deals_played": tally.deals, "tally": packed}
+    pool = {"pool": describe_pool(match)} if match.pool else {}
+    return _outline(match) | pool | {"deals_played": tally.deals, "tally": packed}
+
+
+def describe_pool(match: Match) -> dict[str, Any] | None:
+    if match.pool is None:
+        return None
+    members = [entrant.name for entrant in match.entrants[1:]]
+    return {"name": match.pool.name, "weights": dict(zip(members, match.pool.weights, strict=True))}
 
 
 def restore(tallies: Tallies, suite: str | None, path: PathLike) -> Bookmark:
@@ -117,6 +128,7 @@ def _check_same_run(saved: Any, tallies: Tallies, suite: str | None) -> dict[str
     now = provenance(tallies, suite)
     for key in ("suite", "seed"):  # a release changes no game, so the package's version may differ
         _check_same(key, saved[key], now[key])
+    _check_same("series", *(dict(run["rules"]).get("series", 1) for run in (saved, now)))
     for key in ("name", "max_rounds", "deck"):
         _check_same(f"rules.{key}", saved["rules"][key], now["rules"][key])
     names = ([each["name"] for each in run["policies"]] for run in (saved, now))
@@ -125,6 +137,7 @@ def _check_same_run(saved: Any, tallies: Tallies, suite: str | None) -> dict[str
     for entry, match in zip(saved["matches"], tallies, strict=True):
         for key, value in _outline(match).items():
             _check_same(key, entry[key], value)
+        _check_same("the pool", entry.get("pool"), describe_pool(match))
     policies = list(zip(saved["policies"], now["policies"], strict=True))
     for old, new in policies:
         if old["weights_sha256"] != new["weights_sha256"]:
@@ -146,9 +159,9 @@ def _check_same(what: str, old: object, new: object) -> None:
 
 
 def _unpack(entry: Any, match: Match) -> Tally:
-    holders = len(match.entrants)
+    sides = len(match.sides)
     deals = whole_number("deals_played", entry["deals_played"], 0, match.deals)
-    head, size = 8 * holders * NUM_COUNTS, 2 * holders * deals
+    head, size = 8 * sides * NUM_COUNTS, 2 * sides * deals
     inflater = zlib.decompressobj()
     try:
         data = inflater.decompress(base64.b64decode(entry["tally"]), head + size + 1)
@@ -156,7 +169,7 @@ def _unpack(entry: Any, match: Match) -> Tally:
         data = b""
     whole_chunks = deals == match.deals or deals % match.chunk_size == 0
     if inflater.eof and len(data) == head + size and whole_chunks:
-        tally = Tally(holders, deals, deals)
+        tally = Tally(sides, deals, deals)
         tally.counts.flat[:] = np.frombuffer(data[:head], "<i8")
         tally.shares.flat[:] = np.frombuffer(data[head:], "<u2")
         if (tally.shares.sum(axis=0) == WHOLE_WIN * match.players).all():

@@ -45,7 +45,7 @@ def _outcome(chunk: Chunk, future: Future[Played]) -> tuple[Chunk, Played]:
     except (ValueError, ImportError):
         raise
     except Exception as error:
-        names = " and ".join(repr(entrant.name) for entrant in chunk.match.entrants)
+        names = " and ".join(map(repr, chunk.match.sides))
         raise ChildProcessError(
             f"No worker could finish deals {chunk.start} to {chunk.stop - 1} of {names}. "
             f"{type(error).__name__}: {error} Check that the workers are alive and that the "

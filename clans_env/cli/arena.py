@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from clans_env.arena.api import DEFAULT_GAMES, cross_matches, mixed_match
+from clans_env.arena.pools import PoolSpec
 from clans_env.arena.report import Report
 from clans_env.arena.runner import Run, run_files
 from clans_env.arena.suites import SUITES, suite_matches
@@ -21,7 +22,17 @@ from clans_env.support.outputs import claim_files
 from clans_env.support.plots import check_figure
 from clans_env.support.signals import uninterrupted
 
-_SET_BY_A_SUITE = ("field", "mixed", "players", "games", "seed", "deck", "max_rounds")
+_SET_BY_A_SUITE = (
+    "field",
+    "pool",
+    "mixed",
+    "players",
+    "games",
+    "series",
+    "seed",
+    "deck",
+    "max_rounds",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,10 +42,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("what to play (by default, every ordered pair)").add_argument
     add("--field", nargs="+", metavar="POLICY", help="play each POLICY against these only")
+    add("--pool", nargs="+", metavar="POLICY", help="a field with each seat drawn from these")
+    add("--weights", nargs="+", type=float, metavar="W", help="the pool's odds (default: equal)")
     add("--mixed", action="store_true", default=None, help="give each POLICY a seat at one table")
     add("--suite", type=str.lower, choices=SUITES, help="play one POLICY on a fixed benchmark")
     add("--players", nargs="+", type=int, metavar="N", help="player counts, 2 to 5 (default: 3)")
     add("--games", type=int, metavar="G", help=f"for each match (default: {DEFAULT_GAMES})")
+    add("--series", type=int, metavar="K", help="games with the same memories (default: 1)")
     add("--seed", type=int, metavar="S", help="decides the deals and all play (default: 0)")
     add("--deck", type=user_path, metavar="FILE", help="a TOML deck")
     add("--max-rounds", type=int, metavar="R", help=f"of a game (default: {DEFAULT_MAX_ROUNDS})")
@@ -62,7 +76,7 @@ def run(args: argparse.Namespace) -> None:
     workers = whole_number("workers", 1 if args.workers is None else args.workers, 1, MAX_WORKERS)
     outputs = run_files(args.json, args.resume, args.record)
     outputs += [(args.csv, CSV_RESULTS), (args.heat_map, None)]
-    with claim_files(outputs, [*args.policies, *(args.field or []), args.deck]):
+    with claim_files(outputs, [*args.policies, *(args.field or []), *(args.pool or []), args.deck]):
         report = _play(_plan(args), workers, args)
         with ExitStack() as then:  # each is tried, whatever became of those before
             if args.heat_map:
@@ -95,6 +109,8 @@ def _play(arena_run: Run, workers: int, args: argparse.Namespace) -> Report:
 def _check_options(args: argparse.Namespace) -> None:
     if args.resume and not args.json:
         raise ValueError("--resume needs --json FILE, the file that the run wrote.")
+    if args.weights and not args.pool:
+        raise ValueError("--weights needs --pool, with one policy for each weight.")
     if args.heat_map:
         if args.mixed:
             raise ValueError("A mixed table has no cross-table to draw. Leave out --heat-map.")
@@ -116,11 +132,17 @@ def _plan(args: argparse.Namespace) -> Run:
         args.deck and load_deck(args.deck),
         DEFAULT_MAX_ROUNDS if args.max_rounds is None else args.max_rounds,
         args.allow_pickle,
+        1 if args.series is None else args.series,
     )
+    fields = args.field
+    if args.pool:
+        fields = [*(fields or []), PoolSpec.of(args.pool, args.weights)]
     if not args.mixed:
-        return Run(cross_matches(args.policies, args.field, args.players or 3, *settings))
-    if args.field or args.players not in (None, [len(args.policies)]):
-        raise ValueError("A mixed table seats each POLICY once. Leave out --field and --players.")
+        return Run(cross_matches(args.policies, fields, args.players or 3, *settings))
+    if fields or args.players not in (None, [len(args.policies)]):
+        raise ValueError(
+            "A mixed table seats each POLICY once. Leave out --field, --pool and --players."
+        )
     return Run([mixed_match(args.policies, *settings)])
 
 

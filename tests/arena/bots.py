@@ -116,3 +116,20 @@ class Delegates:
 
     def act(self, observations, action_masks, rng):
         return load_policy(self.brain).act(observations, action_masks, rng)
+
+
+class Learns:
+    """Remembers which game of a series it is in, and plays well only from the third."""
+
+    env_version, from_game = 1, 3
+
+    def initial_memory(self, count):
+        return np.zeros(count, np.int64)
+
+    def step(self, observations, action_masks, memory, rng):
+        early, late = (
+            load_policy(name).act(observations, action_masks, rng)
+            for name in ("random", "tactician")
+        )
+        actions = np.where(memory >= self.from_game, late, early)
+        return actions, decode_observation(observations).game

@@ -119,6 +119,11 @@ def test_a_zip_is_loaded_only_on_request():
         ("random counter --heat-map a.bmp", ".png"),
         ("random counter --mixed --players 3", "Leave out"),
         ("random --suite v0 --seed 0", "Leave out --seed"),
+        ("random --suite v0 --series 2", "Leave out --series"),
+        ("random counter --weights 1", "needs --pool"),
+        ("random --pool counter --weights 1 2", "one weight"),
+        ("random --pool model.zip", "--allow-pickle"),
+        ("random counter --mixed --pool counter", "Leave out"),
         ("random counter --suite v0", "one policy"),
     ],
 )

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from clans_env import Deck, Ending, Game, Guess, decode_action
+from clans_env import Deck, Ending, Game, Guess, OpponentPool, decode_action
 from clans_env.arena import compare, cross_table, evaluate, mixed_table
 from clans_env.arena.match import deal_seeds
 from clans_env.arena.suites import SUITES
@@ -170,6 +170,10 @@ def test_results_on_other_deals_cannot_be_paired(other):
         (lambda: cross_table(["random"]), "at least two"),
         (lambda: cross_table(["random", "counter"], num_players=[]), "is empty"),
         (lambda: mixed_table(["random"] * 6), "2 to 5"),
+        (lambda: mixed_table(["random"] * 2, series=0), "series must"),
+        (lambda: evaluate("random", "random", series=101), "series must"),
+        (lambda: evaluate(OpponentPool(["random"]), "random"), "only be a field"),
+        (lambda: mixed_table([OpponentPool(["random"]), "random"]), "only be a field"),
         (lambda: compare(0.5, 0.4), "two results"),
     ],
 )

@@ -4,9 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from clans_env import OpponentPool
 from clans_env.arena import PolicyError, cross_table, evaluate, workers
 from clans_env.arena.workers import cluster_workers, local_workers
-from tests.arena.bots import Delegates, EndsItsWorker, FailsWhenRich, Wrapped, save_network
+from tests.arena.bots import Delegates, EndsItsWorker, FailsWhenRich, Learns, Wrapped, save_network
 
 
 def test_results_are_identical_on_threads_and_processes(tmp_path):
@@ -65,6 +66,7 @@ def test_only_a_few_chunks_are_out_at_once(monkeypatch):
 def test_a_dask_cluster_gives_the_same_result_though_a_worker_ends(tmp_path):
     distributed = pytest.importorskip("distributed")
     alone = evaluate(EndsItsWorker(), "random", games=900)
+    remembering = Learns(), OpponentPool(["tests.arena.bots:Learns", "counter"])
     cluster = distributed.LocalCluster(
         n_workers=2,
         threads_per_worker=1,
@@ -75,6 +77,8 @@ def test_a_dask_cluster_gives_the_same_result_though_a_worker_ends(tmp_path):
     )
     with cluster, cluster_workers(cluster.scheduler_address) as executor:
         shared = evaluate(EndsItsWorker(tmp_path), "random", games=900, executor=executor)
+        series = evaluate(*remembering, games=600, series=4, executor=executor)
+    assert series == evaluate(*remembering, games=600, series=4)
     assert (tmp_path / "ended").exists()
     assert shared == alone
     assert shared.deal_shares.tolist() == alone.deal_shares.tolist()

@@ -1,0 +1,32 @@
+"""An `OpponentPool` as the arena enters it."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from clans_env.agents.neural.policy import NetworkPolicy
+from clans_env.agents.registry import PolicySpec
+from clans_env.envs.opponents import OpponentPool
+
+
+class PoolSpec(NamedTuple):
+    members: list[tuple[str | None, PolicySpec]]  # each with its name, if it has one
+    weights: tuple[float, ...]
+
+    @classmethod
+    def of(cls, specs: Sequence[str], weights: Sequence[float] | None) -> "PoolSpec":
+        """Leave the members unloaded, since only the arena may open an SB3 zip."""
+        checked = OpponentPool(["random"] * len(specs), weights).weights
+        return cls([(None, spec) for spec in specs], tuple(checked.tolist()))
+
+
+def pool_spec(field: object) -> PoolSpec | None:
+    """Return a field as a pool, if it is one."""
+    if not isinstance(field, OpponentPool):
+        return field if isinstance(field, PoolSpec) else None
+    members: list[tuple[str | None, PolicySpec]] = []
+    for spec, loaded in zip(field._specs, field.policies, strict=True):
+        name = os.fspath(spec) if isinstance(spec, str | os.PathLike) else None
+        # A file may have changed since the pool read it. Workers import a module for themselves.
+        members.append((name, loaded if isinstance(loaded, NetworkPolicy) else spec))
+    return PoolSpec(members, tuple(field.weights.tolist()))
