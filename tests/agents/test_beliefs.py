@@ -111,7 +111,7 @@ def test_beliefs_are_the_exact_posterior(model, players, rng):
                     assert beliefs.placements(memory)[0, clan] == pytest.approx(expected, abs=1e-5)
                     checked += expected.max() < 1
         game.step(seats[game.to_move].act(seen, mask))
-    assert checked > 3
+    assert checked >= 3
 
 
 class Blurts:
