@@ -26,7 +26,7 @@ from clans_env.support.signals import uninterrupted
 
 # A save writes the whole run, so a large run saves less often and spends a twentieth on it.
 _SAVE_SECONDS, _PLAY_TO_SAVING = 5.0, 20
-_STATISTICS_BYTES = 40  # for each deal of the largest match, while its interval is worked out
+_STATISTICS_BYTES = 28  # for each deal of the largest match, while its interval is worked out
 
 
 class RunOptions(TypedDict, total=False):
@@ -151,8 +151,8 @@ def run_files(
 
 def _check_room(matches: Sequence[Match]) -> None:
     sizes = [2 * len(match.sides) * match.deals for match in matches]
-    # The tallies, and three copies of them as text while they are saved or read.
-    needed = 4 * sum(sizes) + _STATISTICS_BYTES * max(match.deals for match in matches)
+    # The tallies, and a copy of them while they are saved or read.
+    needed = 2 * sum(sizes) + _STATISTICS_BYTES * max(match.deals for match in matches)
     check_room(sum(match.deals * match.players for match in matches), needed, "Play fewer games.")
 
 
