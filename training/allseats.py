@@ -1,10 +1,13 @@
 """Self-play PPO that learns from every seat of every game, at several player counts at once.
 
 Its defaults are the champion's first stage. Run the same command again to resume a killed run.
+With --workers, or under torchrun, each rank plays part of the games. Gradients are averaged.
 """
 
 import copy
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,8 +16,17 @@ import torch
 from torch import Tensor
 
 from clans_env import BatchEnv, BatchStep, Phase, decode_observation
-from clans_env.learn import SlotNetwork, TrainingRun, advantages_by_seat, sample_actions
-from training.script import CommonSettings, add_to_curves, run_script
+from clans_env.agents import NetworkPolicy
+from clans_env.learn import (
+    Muon,
+    Ranks,
+    SlotNetwork,
+    TrainingRun,
+    advantages_by_seat,
+    run_ranks,
+    sample_actions,
+)
+from training.script import CommonSettings, add_to_curves, keep_freed_memory, run_script
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +41,9 @@ class Settings(CommonSettings):
     width: int = 64
     depth: int = 2
     games: int = 256
-    """Games in each batch."""
+    """Games in each batch, over all ranks."""
+    workers: int = 1
+    """Local ranks, one for each core. They change the speed of a run, and not its recipe."""
     horizon: int = 64
     """Moves in each game between updates."""
     minibatches: int = 16
@@ -57,7 +71,7 @@ class Settings(CommonSettings):
     evaluation_games: int = 1000
     evaluate_against: tuple[str, ...] = ("random", "counter", "tactician")
 
-    positive = ("steps", "games", "horizon", "minibatches", "checkpoints")
+    positive = ("steps", "games", "horizon", "minibatches", "checkpoints", "workers")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -89,21 +103,18 @@ class Collector:
     def __init__(self, batch: BatchEnv, rng: np.random.Generator) -> None:
         self.batch, self.turn = batch, batch.reset(seed=int(rng.integers(2**63)))
 
-    @torch.no_grad()
     def play(
         self,
-        network: SlotNetwork,
-        average: SlotNetwork,
+        policy: NetworkPolicy,
+        average: NetworkPolicy,
         settings: Settings,
         rng: np.random.Generator,
     ) -> Rollout:
         turns, choices = [self.turn], []
         for _ in range(settings.horizon):
-            log_probs, values = network(self.turn.observation, self.turn.action_mask)
-            luck = rng.random((len(values), 1), np.float32)
-            actions = sample_actions(log_probs.softmax(dim=1).cpu(), torch.from_numpy(luck)).numpy()
-            taken = log_probs.cpu().numpy()[np.arange(len(actions)), actions]
-            choices.append((actions, taken, values.cpu().numpy()))
+            odds, values = policy.assess(self.turn.observation, self.turn.action_mask)
+            actions = sample_actions(odds, rng.random((len(odds), 1), np.float32))
+            choices.append((actions, np.log(odds[np.arange(len(odds)), actions]), values))
             self.turn = self.batch.step(actions)
             turns.append(self.turn)
         steps = BatchStep(*map(np.stack, zip(*turns, strict=True)))
@@ -113,8 +124,8 @@ class Collector:
         observations, masks = steps.observation[kept], steps.action_mask[kept]
         placing = decode_observation(observations).phase[:, Phase.PLACEMENT] == 1
         anchors = np.zeros(masks.shape, np.float32)
-        for chunk in np.array_split(np.flatnonzero(placing), 1 + placing.sum() // settings.games):
-            anchors[chunk] = average(observations[chunk], masks[chunk])[0].cpu().numpy()
+        odds = average.probabilities(observations[placing], masks[placing])
+        anchors[placing] = np.log(np.maximum(odds, 1e-30))
         arrays = (
             observations,
             masks,
@@ -125,7 +136,7 @@ class Collector:
             placing,
             anchors,
         )
-        return Rollout(*(torch.from_numpy(array).to(values.device) for array in arrays))
+        return Rollout(*(torch.from_numpy(array).to(settings.torch_device()) for array in arrays))
 
 
 def loss(network: SlotNetwork, moves: Rollout, settings: Settings, heat: float) -> Tensor:
@@ -158,57 +169,87 @@ def make_optimizers(network: SlotNetwork, settings: Settings) -> list[torch.opti
     heads = [*map(hidden.pop, ("scores", "worth", "value")), *network.biases.values()]
     return [
         torch.optim.Adam(heads, betas=(0.9, 0.99), foreach=True),
-        torch.optim.Muon(
-            list(hidden.values()), weight_decay=0.01, momentum=0.9, adjust_lr_fn="match_rms_adamw"
-        ),
+        Muon(list(hidden.values()), network.dtype, momentum=0.9, weight_decay=0.01),
     ]
 
 
-def main(settings: Settings) -> None:
-    deck, device = settings.load_deck(), settings.torch_device()
-    bfloat16 = settings.use_bfloat16()
-    if settings.start is None:
-        network = SlotNetwork(settings.width, settings.depth, bfloat16=bfloat16, seed=settings.seed)
-    else:
-        network = SlotNetwork.from_policy(settings.start, bfloat16=bfloat16)
-    network.to(device)
-    average = copy.deepcopy(network).requires_grad_(False)
-    networks = {"network": network, "average": average}
-    optimizers = make_optimizers(network, settings)
-    batches = [BatchEnv(settings.games, players, deck=deck) for players in settings.players]
-    run = TrainingRun(settings, deck)
-    run.restore(networks, optimizers)
-    rng = np.random.default_rng([settings.seed, run.step])
-    collectors = [Collector(batch, rng) for batch in batches]
-    stride = settings.games * settings.horizon * len(collectors)
+class Trainer:
+    """One rank's games, and its copy of the networks and optimisers."""
 
-    with run:
-        while run.step < settings.steps:
-            left = 1 - settings.anneal * run.step / settings.steps
-            heat = 1 + (settings.early_entropy - 1) * left
-            for optimizer in optimizers:
-                optimizer.param_groups[0]["lr"] = settings.learning_rate * left
-            played = [each.play(network, average, settings, rng) for each in collectors]
-            for part in range(settings.minibatches):
-                network.zero_grad()
-                for players, moves in zip(settings.players, played, strict=True):
-                    share = Rollout(*(each[part :: settings.minibatches] for each in moves))
-                    torch.autograd.backward(loss(network, share, settings, heat * 2 / players))
-                torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-                for optimizer in optimizers:
-                    optimizer.step()
-            run.advance(stride, entropies(settings.players, played))
+    def __init__(self, settings: Settings, ranks: Ranks) -> None:
+        self.settings, self.ranks = settings, ranks
+        if settings.games // ranks.count * (settings.horizon - 5) < settings.minibatches:
+            raise ValueError(f"{ranks.count} ranks need more --games, to fill their minibatches.")
+        bfloat16, seed = settings.use_bfloat16(), settings.seed
+        if settings.start is None:
+            self.network = SlotNetwork(settings.width, settings.depth, bfloat16=bfloat16, seed=seed)
+        else:
+            self.network = SlotNetwork.from_policy(settings.start, bfloat16=bfloat16)
+        self.network.to(settings.torch_device())
+        self.average = copy.deepcopy(self.network).requires_grad_(False)
+        self.optimizers = make_optimizers(self.network, settings)
+        self.stride = settings.games * settings.horizon * len(settings.players)
+        games, deck = ranks.part_of(settings.games), settings.load_deck()
+        self.batches = [BatchEnv(games, players, deck=deck) for players in settings.players]
 
-            weight = stride / max(stride, settings.averaging * run.step)
-            for slow, fast in zip(average.parameters(), network.parameters(), strict=True):
+    def updates(self, start: int) -> Iterator[list[Rollout]]:
+        """Train from rank 0's state and step to the end. Yield this rank's moves in each update."""
+        settings, start = self.settings, self.ranks.share(start)
+        self.ranks.copy_states(self.network, self.average, *self.optimizers)
+        rng = np.random.default_rng([settings.seed, start, self.ranks.rank])
+        collectors = [Collector(batch, rng) for batch in self.batches]
+        for step in range(start, settings.steps, self.stride):
+            policies = self.network.to_policy(), self.average.to_policy()  # compiled, for speed
+            played = [each.play(*policies, settings, rng) for each in collectors]
+            self.learn(played, 1 - settings.anneal * step / settings.steps)
+            self.ranks.copy_states(self.network)  # unlike machines round differently
+            weight = self.stride / max(self.stride, settings.averaging * (step + self.stride))
+            for slow, fast in zip(
+                self.average.parameters(), self.network.parameters(), strict=True
+            ):
                 slow.lerp_(fast.detach(), weight)
+            yield played
+
+    def learn(self, played: list[Rollout], left: float) -> None:
+        settings, network = self.settings, self.network
+        heat = 1 + (settings.early_entropy - 1) * left
+        for optimizer in self.optimizers:
+            optimizer.param_groups[0]["lr"] = settings.learning_rate * left
+        for part in range(settings.minibatches):
+            network.zero_grad()
+            for players, moves in zip(settings.players, played, strict=True):
+                share = Rollout(*(each[part :: settings.minibatches] for each in moves))
+                torch.autograd.backward(loss(network, share, settings, heat * 2 / players))
+            self.ranks.average_gradients(network)
+            torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+            for optimizer in self.optimizers:
+                optimizer.step()
+
+
+def train(settings: Settings, ranks: Ranks) -> None:
+    """Rank 0 alone reads and writes the run's folder."""
+    trainer = Trainer(settings, ranks)
+    if ranks.rank:
+        keep_freed_memory()
+        for _ in trainer.updates(0):
+            pass
+        return
+    networks = {"network": trainer.network, "average": trainer.average}
+    with TrainingRun(settings, settings.load_deck()) as run:
+        run.restore(networks, trainer.optimizers)
+        for played in trainer.updates(run.step):
+            run.advance(trainer.stride, entropies(settings.players, played))
             if run.checkpoint_due:
-                policy = average.to_policy()
+                policy = trainer.average.to_policy()
                 add_to_curves(run, policy, settings)
                 policy.save(run.folder / f"snapshot-{run.step:012}.npz")
                 policy.save(run.folder / "weights.npz")
-                run.save(networks, optimizers)
+                run.save(networks, trainer.optimizers)
     print(f"The weights are in {run.folder / 'weights.npz'}.")
+
+
+def main(settings: Settings) -> None:
+    run_ranks(partial(train, settings), settings.workers)
 
 
 if __name__ == "__main__":

@@ -31,22 +31,22 @@ class Lesson:
     def __init__(
         self, batch: BatchEnv, teachers: Sequence[SlotNetwork], rng: np.random.Generator
     ) -> None:
-        self.batch, self.teachers, self.rng = batch, teachers, rng
+        self.batch, self.rng = batch, rng
+        self.teachers = [teacher.to_policy() for teacher in teachers]
         self.turn = batch.reset(seed=int(rng.integers(2**63)))
 
-    @torch.no_grad()
-    def watch(self) -> list[Tensor]:
+    def watch(self, device: torch.device) -> list[Tensor]:
         """Return observations, masks, and a teacher's probabilities and values, shuffled."""
         moves = []
         for teacher in np.resize(self.rng.permutation(len(self.teachers)), HORIZON).tolist():
             seen, masks = self.turn.observation, self.turn.action_mask
-            log_probs, values = self.teachers[teacher](seen, masks)
-            probabilities = log_probs.softmax(dim=1)
-            moves.append((torch.from_numpy(seen), torch.from_numpy(masks), probabilities, values))
-            luck = torch.from_numpy(self.rng.random((len(values), 1), np.float32))
-            self.turn = self.batch.step(sample_actions(probabilities.cpu(), luck).numpy())
+            odds, values = self.teachers[teacher].assess(seen, masks)
+            moves.append((seen, masks, odds, values))
+            luck = self.rng.random((len(values), 1), np.float32)
+            self.turn = self.batch.step(sample_actions(odds, luck))
         order = self.rng.permutation(HORIZON * self.batch.num_envs)
-        return [torch.cat(each)[order] for each in zip(*moves, strict=True)]
+        arrays = (np.concatenate(each)[order] for each in zip(*moves, strict=True))
+        return [torch.from_numpy(array).to(device) for array in arrays]
 
 
 def blend(
@@ -56,7 +56,7 @@ def blend(
     for step in tqdm(range(0, steps, stride), desc="Blending", unit="update"):
         for optimizer in optimizers:
             optimizer.param_groups[0]["lr"] = LEARNING_RATE * (1 - step / steps)
-        watched = [lesson.watch() for lesson in lessons]
+        watched = [lesson.watch(pupil.weights["embed"].device) for lesson in lessons]
         for part in range(MINIBATCHES):
             pupil.zero_grad()
             for moves in watched:
@@ -94,14 +94,18 @@ class Settings(CommonSettings):
     scale: float = 1.0
     """Multiplies the length of every stage."""
 
-    positive = ("scale",)
+    workers: int = 1
+    """Local ranks for the two stages of self-play, one for each core."""
+
+    positive = ("scale", "workers")
 
 
 def train(stage: allseats.Settings, name: str, settings: Settings) -> list[Path]:
     """Run or resume a stage. Return its snapshots, oldest first."""
     common = {field.name: getattr(settings, field.name) for field in fields(CommonSettings)}
     steps = max(1, round(stage.steps * settings.scale))
-    allseats.main(replace(stage, **common, out=settings.out / name, steps=steps))
+    stage = replace(stage, **common, out=settings.out / name, steps=steps, workers=settings.workers)
+    allseats.main(stage)
     return sorted((settings.out / name).glob("snapshot-*.npz"))
 
 

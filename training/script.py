@@ -1,5 +1,7 @@
 """What every script shares: its common settings, and how it starts and fails."""
 
+import ctypes
+import platform
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, fields
@@ -45,7 +47,7 @@ class DeckSettings:
 @dataclass(frozen=True, kw_only=True)
 class CommonSettings(DeckSettings):
     device: str = "auto"
-    """A torch device. "auto" is the GPU, where torch has one."""
+    """A torch device. "auto" is a CUDA or Apple GPU where torch has one, or else the CPU."""
     threads: int = 1
     """Torch's CPU threads."""
     bfloat16: Literal["auto", "on", "off"] = "auto"
@@ -57,7 +59,8 @@ class CommonSettings(DeckSettings):
 
     def torch_device(self) -> torch.device:
         if self.device == "auto":
-            return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+            gpus = {"cuda": torch.cuda, "mps": torch.backends.mps}
+            return torch.device(next((name for name in gpus if gpus[name].is_available()), "cpu"))
         try:
             return torch.zeros(1, device=self.device).device
         except (RuntimeError, AssertionError) as error:
@@ -81,6 +84,14 @@ def add_to_curves(run: TrainingRun, policy: Policy, settings: Any) -> None:
             run.record(field, players, result.win_share)
 
 
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each minibatch's tensors to the system, only to fault them in."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**29)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)
+
+
 S = TypeVar("S", bound=DeckSettings)
 
 
@@ -90,6 +101,7 @@ def run_script(kind: type[S], main: Callable[[S], object], description: str | No
         settings = tyro.cli(kind, description=description)
         if isinstance(settings, CommonSettings):
             torch.set_num_threads(settings.threads)
+            keep_freed_memory()
         with interrupted_by_termination():
             main(settings)
     except (ValueError, OSError) as error:

@@ -7,18 +7,23 @@ import_extra("torch", "train")
 from clans_env.agents.policy import sample_actions
 from clans_env.learn.advantages import advantages_by_seat
 from clans_env.learn.checkpoints import Checkpoint, TrainingRun
+from clans_env.learn.muon import Muon
 from clans_env.learn.network import SlotNetwork, slot_features
+from clans_env.learn.ranks import Ranks, run_ranks
 from clans_env.support.outputs import claim_files, claim_folder
 from clans_env.support.signals import interrupted_by_termination
 
 __all__ = [
     "Checkpoint",
+    "Muon",
+    "Ranks",
     "SlotNetwork",
     "TrainingRun",
     "advantages_by_seat",
     "claim_files",
     "claim_folder",
     "interrupted_by_termination",
+    "run_ranks",
     "sample_actions",
     "slot_features",
 ]

@@ -25,7 +25,7 @@ from clans_env.support.signals import uninterrupted
 FORMAT, VERSION = "clans-checkpoint", 1
 MAX_BYTES = 2**34
 # A run may be resumed on other hardware. Any other setting would make it a different run.
-_MAY_CHANGE = {"out", "device", "threads", "bfloat16"}
+_MAY_CHANGE = {"out", "device", "threads", "bfloat16", "workers"}
 
 
 class Checkpoint:
@@ -116,7 +116,8 @@ class TrainingRun(Checkpoint):
     """A folder with a checkpoint, a TensorBoard log and a learning curve.
 
     `settings` is a dataclass with at least `out`, `steps` and `checkpoints`. The folder is locked
-    until `close`. As a context manager it closes itself, and saves first if it is interrupted.
+    until `close`. As a context manager it closes itself, and saves first if it is interrupted or
+    loses a rank.
     """
 
     def __init__(self, settings: Any, deck: Deck | None, **inputs: object) -> None:
@@ -142,7 +143,7 @@ class TrainingRun(Checkpoint):
         try:
             # Past a checkpoint that is due, a resumed run would miss what the trainer does at it.
             unsaved = self.step > self._saved_step and not self.checkpoint_due
-            if kind is KeyboardInterrupt and unsaved and self._parts:
+            if kind in (KeyboardInterrupt, ConnectionError) and unsaved and self._parts:
                 self.save(*self._parts)
         finally:
             self.close()

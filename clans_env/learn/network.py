@@ -108,12 +108,8 @@ class SlotNetwork(nn.Module):
         turns = len(seen)
         if self.dtype == torch.bfloat16 and turns:
             seen = np.pad(seen, ((0, -turns % _SIZE_STEP), (0, 0)), mode="edge")
-        features = torch.from_numpy(slots.slot_features(seen))
-        features = features.to(device, self.dtype)
-        scores, values = self._run_layers(features / UNIT)
-        scores, values = scores[:, :turns], values[:turns]
-        matrix = _TO_LOGITS[: len(scores) * layers.SCORES].to(device)
-        logits = scores.transpose(0, 1).flatten(1).float() @ matrix
+        logits, hidden = self._score(torch.from_numpy(slots.slot_features(seen)).to(device))
+        logits, values = logits[:turns], self._judge(hidden)[:turns]
         if not (logits.detach().abs() < _LARGEST_LOGIT).all():  # NaN fails too
             raise ValueError(
                 "Training has diverged: the network's outputs are huge or not numbers. "
@@ -139,24 +135,35 @@ class SlotNetwork(nn.Module):
         weight, bias = self.weights[layer], self.biases[layer]
         return nn.functional.linear(inputs, weight.to(inputs.dtype), bias.to(inputs.dtype))
 
-    def _run_layers(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Map features by [slot, turn] to scores by [slot, turn] and values by turn."""
-        linear = self._linear
+    def _score(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Map int8 features by [slot, turn] to logits by turn. Return the slots' last layer too."""
+        features = features.to(self.dtype).div_(UNIT)
+        linear, by_slot = self._linear, (*features.shape[:2], self.width)
         # Pooling is a product with this matrix, which is several times faster than sums over axes.
         members = _members(len(features) // ROWS).to(features)
         means = members / ROWS
-        slots = linear("embed", features).relu()
+        # The slots are by far the largest tensor, so they are changed in place.
+        slots = linear("embed", features.flatten(0, 1)).relu_().view(by_slot)
         for block in range(self.depth):
             table, rows, clans = torch.split(_mix(means, slots), [1, ROWS, len(slots) // ROWS])
             table = linear(f"spread{block}", linear(f"gather{block}", table / ROWS).relu())
             news = torch.cat([linear(f"row{block}", rows) + table, linear(f"clan{block}", clans)])
-            slots = (linear(f"slot{block}", slots) + _mix(members[1:].T, news)).relu()
-        standing = linear("standing", _mix(means[1 + ROWS :], slots)).relu()
-        outlook = linear("outlook", _mix(means[:1, : len(standing)], standing)).relu()
-        worth = linear("worth", slots) @ _TO_EFFECTS.to(features)
-        effects = features[..., : len(_TO_SCORES)]
-        scores = linear("scores", slots) + (worth * effects) @ _TO_SCORES.to(features)
-        return scores, linear("value", outlook)[0, :, 0]
+            own = linear(f"slot{block}", slots).flatten(1)
+            slots = torch.addmm(own, members[1:].T, news.flatten(1)).relu_().view(by_slot)
+        weight = torch.cat([self.weights["scores"], self.weights["worth"]]).to(features)
+        bias = torch.cat([self.biases["scores"], self.biases["worth"]]).to(features)
+        heads = nn.functional.linear(slots, weight, bias)
+        scores, worth = torch.split(heads, [layers.SCORES, layers.WORTHS], dim=2)
+        effects = (worth @ _TO_EFFECTS.to(features)) * features[..., : len(_TO_SCORES)]
+        scores = (scores + effects @ _TO_SCORES.to(features)).transpose(0, 1).flatten(1).float()
+        return scores @ _TO_LOGITS[: scores.shape[1]].to(scores), slots
+
+    def _judge(self, slots: Tensor) -> Tensor:
+        """Map the slots' last layer to values by turn."""
+        means = _members(len(slots) // ROWS).to(slots) / ROWS
+        standing = self._linear("standing", _mix(means[1 + ROWS :], slots)).relu()
+        outlook = self._linear("outlook", _mix(means[:1, : len(standing)], standing)).relu()
+        return self._linear("value", outlook)[0, :, 0]
 
 
 def _mix(matrix: Tensor, inputs: Tensor) -> Tensor:
@@ -167,4 +174,4 @@ def _mix(matrix: Tensor, inputs: Tensor) -> Tensor:
 def _members(clans: int) -> Tensor:
     """Say which slots belong to the table, to each row and to each clan."""
     rows, owners = np.tile(np.eye(ROWS), clans), np.repeat(np.eye(clans), ROWS, axis=1)
-    return torch.from_numpy(np.vstack([np.ones(clans * ROWS), rows, owners]))
+    return torch.from_numpy(np.vstack([np.ones(clans * ROWS), rows, owners])).float()

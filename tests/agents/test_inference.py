@@ -67,8 +67,8 @@ def test_every_way_of_asking_gives_exactly_the_same_answer(name):
     odds, values = policy.probabilities(seen, masks)[order], policy.values(seen)[order]
     seen, masks = seen[order], masks[order]
     for each in (policy, copy.deepcopy(policy), pickle.loads(pickle.dumps(policy))):
-        assert np.array_equal(each._assess(seen, masks)[0], odds)
-        assert np.array_equal(each._assess(seen, masks)[1], values)
+        assert np.array_equal(each.assess(seen, masks)[0], odds)
+        assert np.array_equal(each.assess(seen, masks)[1], values)
     assert np.array_equal(policy.probabilities(seen[5:6], masks[5:6])[0], odds[5])
     drawn = sample_actions(odds, np.random.default_rng(1).random((len(odds), 1)))
     assert np.array_equal(policy.act(seen, masks, np.random.default_rng(1)), drawn)

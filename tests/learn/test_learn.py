@@ -8,6 +8,7 @@ import torch
 from clans_env import BatchEnv, BatchStep
 from clans_env.learn import (
     Checkpoint,
+    Muon,
     SlotNetwork,
     advantages_by_seat,
     sample_actions,
@@ -78,6 +79,24 @@ def test_a_checkpoint_has_many_readers_and_one_writer(tmp_path):
     mine.close()
     on_another_thread(lambda: (theirs.save({}, []), theirs.close()))
     assert [path.name for path in tmp_path.iterdir()] == ["mine.npz"]
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_muon_takes_the_steps_of_torchs_own(dtype, rng):
+    shapes = [(8, 24), (24, 8), (8, 24)]
+    ours, theirs = ([torch.ones(shape) for shape in shapes] for _ in range(2))
+    settings = {"momentum": 0.8, "weight_decay": 0.5}
+    optimizers = [
+        Muon(ours, dtype, **settings),
+        torch.optim.Muon(theirs, adjust_lr_fn="match_rms_adamw", **settings),
+    ]
+    for _ in range(3):
+        for one, other in zip(ours, theirs, strict=True):
+            one.grad = other.grad = torch.from_numpy(rng.normal(size=one.shape)).float()
+        for optimizer in optimizers:
+            optimizer.step()
+    for one, other in zip(ours, theirs, strict=True):
+        assert (one - other).norm() < 0.05 * (other - 1).norm()
 
 
 def test_each_seat_is_credited_along_its_own_moves():

@@ -66,7 +66,7 @@ class NetworkPolicy:
         self._network.run(seen, _NO_MASKS, _NO_LUCK, _NO_ODDS, values, _NO_ACTIONS)
         return values
 
-    def _assess(self, observations: ArrayLike, action_masks: ArrayLike) -> tuple[FloatRows, Values]:
+    def assess(self, observations: ArrayLike, action_masks: ArrayLike) -> tuple[FloatRows, Values]:
         """Return `probabilities` and `values` from one pass."""
         seen, masks = check_turns(observations, action_masks, self.env_version)
         odds, values = np.zeros(masks.shape, np.float32), np.empty(len(seen), np.float32)

@@ -1,0 +1,60 @@
+"""The Muon optimiser, in a number type of the caller's choice."""
+
+from collections import defaultdict
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+class Muon(torch.optim.Muon):
+    """Torch's Muon with Adam's size of step, so that the two can share a learning rate.
+
+    Torch's own always computes in bfloat16, which is slow where the processor must emulate it.
+    """
+
+    def __init__(
+        self,
+        matrices: list[Tensor],
+        dtype: torch.dtype = torch.float32,
+        *,
+        momentum: float = 0.9,
+        weight_decay: float = 0.01,
+    ) -> None:
+        super().__init__(matrices, momentum=momentum, weight_decay=weight_decay)
+        self.defaults["dtype"] = dtype  # not in the groups, which a restored state replaces
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        loss = closure and torch.enable_grad()(closure)()
+        for group in self.param_groups:
+            alike = defaultdict(list)  # small products are quicker in batches
+            for matrix in group["params"]:
+                if matrix.grad is not None:
+                    alike[matrix.shape].append(matrix)
+            for shape, matrices in alike.items():
+                updates = torch.stack([self._look_ahead(each, group) for each in matrices])
+                updates = _orthogonalise(updates.to(self.defaults["dtype"]), group)
+                for matrix, update in zip(matrices, updates, strict=True):
+                    matrix.mul_(1 - group["lr"] * group["weight_decay"])
+                    matrix.add_(update, alpha=-0.2 * max(shape) ** 0.5 * group["lr"])
+        return loss
+
+    def _look_ahead(self, matrix: Any, group: dict[str, Any]) -> Tensor:
+        """Add a gradient to the momentum, and return Nesterov's update."""
+        velocity = self.state[matrix].setdefault("momentum_buffer", torch.zeros_like(matrix))
+        velocity.lerp_(matrix.grad, 1 - group["momentum"])
+        return torch.lerp(matrix.grad, velocity, group["momentum"])
+
+
+def _orthogonalise(updates: Tensor, group: dict[str, Any]) -> Tensor:
+    """Push each matrix's singular values towards 1, by Newton-Schulz iteration."""
+    if updates.shape[1] > updates.shape[2]:
+        return _orthogonalise(updates.mT, group).mT
+    linear, cubic, quintic = group["ns_coefficients"]
+    updates = updates / updates.square().sum((1, 2), keepdim=True).sqrt().clamp(min=group["eps"])
+    for _ in range(group["ns_steps"]):
+        gram = updates @ updates.mT
+        odd_powers = torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic)
+        updates = torch.baddbmm(updates, odd_powers, updates, beta=linear)
+    return updates

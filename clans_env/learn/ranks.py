@@ -1,0 +1,147 @@
+"""One trainer as several processes, or ranks, on torch.distributed: here or under torchrun."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+from unittest.mock import patch
+
+import torch
+from torch import distributed
+from torch.nn import Module
+
+from clans_env.support.checks import whole_number
+
+MAX_WORKERS = 256
+_LOOPBACK = {"linux": "lo", "darwin": "lo0"}.get(sys.platform)
+_LOST = (
+    "Another rank has stopped: it failed, was killed or cannot be reached. Run the command again "
+    "to resume, with any number of ranks."
+)
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Ranks:
+    """This process's place among `count`. Every rank must call the methods in the same order.
+
+    They raise `ConnectionError` once any rank is gone.
+    """
+
+    rank: int = 0
+    count: int = 1
+
+    def part_of(self, total: int) -> int:
+        """Return this rank's part of a number that is split as evenly as it can be."""
+        return len(range(self.rank, total, self.count))
+
+    def share(self, value: T) -> T:
+        """Return rank 0's value. It travels as a pickle, so the ranks must trust each other."""
+        box = [value]
+        if self.count > 1:
+            with _reaching_the_others():
+                distributed.broadcast_object_list(box)
+        return box[0]
+
+    def copy_states(self, *parts: Any) -> None:
+        """Make networks and optimisers equal to those of rank 0."""
+        states = self.share([] if self.rank else [part.state_dict() for part in parts])
+        if self.rank:
+            for part, state in zip(parts, states, strict=True):
+                part.load_state_dict(state)
+
+    def average_gradients(self, network: Module) -> None:
+        if self.count > 1:
+            gradients = [each.grad for each in network.parameters() if each.grad is not None]
+            total = torch.cat([each.flatten() for each in gradients]).cpu()  # one message
+            with _reaching_the_others():
+                distributed.all_reduce(total)
+            means = torch.split(total / self.count, [each.numel() for each in gradients])
+            for gradient, mean in zip(gradients, means, strict=True):
+                gradient.copy_(mean.view_as(gradient))
+
+
+def run_ranks(train: Callable[[Ranks], object], workers: int = 1) -> None:
+    """Call `train` in each of `workers` local processes, of which this one is rank 0.
+
+    Under torchrun, which has started the processes already, call it as this one's rank. For more
+    than one worker, `train` must pickle, and a script needs `if __name__ == "__main__"`.
+    """
+    workers = whole_number("--workers", workers, 1, MAX_WORKERS)
+    if "RANK" in os.environ and (count := int(os.environ.get("WORLD_SIZE", 1))) > 1:
+        if workers > 1:
+            raise ValueError("torchrun starts the ranks. Use its --nproc-per-node, not --workers.")
+        _take_part(train, Ranks(int(os.environ["RANK"]), count), "env://")
+    elif workers > 1:
+        with _local_ranks(train, workers) as meeting:
+            _take_part(train, Ranks(0, workers), meeting)
+    else:
+        train(Ranks())
+
+
+@contextmanager
+def _local_ranks(train: Callable[[Ranks], object], count: int) -> Iterator[str]:
+    """Start every rank but the first, and yield the file at which they all meet."""
+    context = multiprocessing.get_context("spawn")
+    with ExitStack() as stack:
+        meeting = (Path(stack.enter_context(tempfile.TemporaryDirectory())) / "ranks").as_uri()
+        if _LOOPBACK:
+            stack.enter_context(patch.dict(os.environ, GLOO_SOCKET_IFNAME=_LOOPBACK))
+        starting = []
+        for rank in range(1, count):
+            ready, report = context.Pipe(duplex=False)
+            arguments = train, Ranks(rank, count), meeting, torch.get_num_threads(), report
+            process = context.Process(target=_work, args=arguments, daemon=True)
+            process.start()
+            stack.callback(process.join)
+            stack.callback(process.kill)  # it has nothing to save
+            report.close()
+            starting.append(stack.enter_context(ready))
+        for ready in starting:  # torch would wait half an hour for one that died as it started
+            try:
+                ready.recv()
+            except EOFError:
+                raise ConnectionError(_LOST) from None
+        yield meeting
+
+
+def _work(
+    train: Callable[[Ranks], object], ranks: Ranks, meeting: str, threads: int, report: Any
+) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # rank 0 hears Ctrl-C, saves, and ends this
+    torch.set_num_threads(threads)
+    try:
+        report.send(None)
+        _take_part(train, ranks, meeting)
+    except ConnectionError:
+        sys.exit(1)  # rank 0 says so, if it is still there
+    except (ValueError, OSError) as error:
+        sys.exit(f"Error in rank {ranks.rank}: {error}")
+
+
+def _take_part(train: Callable[[Ranks], object], ranks: Ranks, meeting: str) -> None:
+    if torch.cuda.is_available():
+        local_rank = int(os.environ.get("LOCAL_RANK", ranks.rank))
+        torch.cuda.set_device(local_rank % torch.cuda.device_count())
+    with _reaching_the_others():
+        distributed.init_process_group("gloo", meeting, world_size=ranks.count, rank=ranks.rank)
+    try:
+        train(ranks)
+        with suppress(RuntimeError):  # nobody leaves early, but by now the work is safe
+            distributed.barrier()
+    finally:
+        distributed.destroy_process_group()
+
+
+@contextmanager
+def _reaching_the_others() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        raise ConnectionError(f"{_LOST} Torch says: {str(error).splitlines()[0]}") from error

@@ -1,0 +1,104 @@
+"""Real ranks on gloo, which meet at a file or on the loopback interface."""
+
+import multiprocessing
+import os
+import signal
+import socket
+import subprocess
+import sys
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import pytest
+import torch
+
+from clans_env import load_policy
+from clans_env.learn import Ranks, TrainingRun, run_ranks
+from tests.training.test_scripts import ALLSEATS, checkpoint
+from training import allseats
+from training.script import CommonSettings
+
+
+def note_one_update(folder, ranks):
+    layer = torch.nn.Linear(1, 1)
+    layer(torch.tensor([1.0 + 2 * ranks.rank])).backward()
+    ranks.average_gradients(layer)
+    trainer = allseats.Trainer(replace(ALLSEATS, games=9, seed=ranks.rank), ranks)
+    played = next(trainer.updates(0))
+    notes = {
+        "gradient": layer.weight.grad.item(),
+        "games": trainer.batches[0].num_envs,
+        "moves": played[0].actions.tolist(),
+        "weights": trainer.average.to_policy().digest,
+        "momentum": [
+            each["momentum_buffer"].tolist() for each in trainer.optimizers[1].state.values()
+        ],
+    }
+    torch.save(notes, folder / str(ranks.rank))
+
+
+def test_ranks_play_their_own_games_and_learn_one_network(tmp_path):
+    run_ranks(partial(note_one_update, tmp_path), 2)
+    first, second = (torch.load(tmp_path / name) for name in "01")
+    assert first["gradient"] == second["gradient"] == 2
+    assert (first["games"], second["games"]) == (5, 4)
+    assert first["moves"] != second["moves"]
+    assert (first["weights"], first["momentum"]) == (second["weights"], second["momentum"])
+
+
+def test_a_killed_rank_ends_the_run_which_resumes_with_another_number(tmp_path, monkeypatch):
+    settings, advance = replace(ALLSEATS, out=tmp_path, workers=2), TrainingRun.advance
+    before = set(multiprocessing.active_children())
+
+    def kill_the_other(run, *figures):
+        advance(run, *figures)
+        [other] = set(multiprocessing.active_children()) - before
+        os.kill(other.pid, signal.SIGKILL)
+
+    with monkeypatch.context() as patch, pytest.raises(ConnectionError, match="Another rank has"):
+        patch.setattr(TrainingRun, "advance", kill_the_other)
+        allseats.main(settings)
+    assert checkpoint(tmp_path)[0]["step"] == 256
+    allseats.main(replace(settings, workers=1))
+    assert checkpoint(tmp_path)[0]["step"] == settings.steps
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
+def test_torchrun_resumes_a_run_of_one_rank(tmp_path):
+    stored = Path(__file__).parents[1] / "data" / "checkpoint_v1_allseats.npz"
+    (tmp_path / "checkpoint.npz").write_bytes(stored.read_bytes())
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = f"""
+        -m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}
+        --local-addr 127.0.0.1 -m training.allseats --width 8 --depth 1 --games 8 --horizon 16
+        --evaluation-games 12 --steps 1024 --players 2 5 --minibatches 2 --checkpoints 2
+        --evaluate-against counter --device cpu --out"""
+    finished = subprocess.run(
+        [sys.executable, *command.split(), tmp_path],
+        cwd=Path(__file__).parents[2],
+        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
+        capture_output=True,
+        text=True,
+    )
+    assert finished.returncode == 0, finished.stderr
+    assert finished.stdout.count("from step 512") == 1
+    assert checkpoint(tmp_path)[0]["step"] == 1024
+    assert load_policy(tmp_path / "weights.npz").digest
+
+
+def test_ranks_that_cannot_work_are_refused(monkeypatch):
+    with pytest.raises(ValueError, match="more --games"):
+        allseats.Trainer(ALLSEATS, Ranks(0, 9))
+    monkeypatch.setenv("RANK", "0")
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    with pytest.raises(ValueError, match="not --workers"):
+        run_ranks(print, 2)
+
+
+@pytest.mark.parametrize("found", [(), ("mps",), ("cuda", "mps")])
+def test_auto_picks_any_gpu(found, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: "cuda" in found)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: "mps" in found)
+    assert CommonSettings().torch_device().type == (*found, "cpu")[0]
