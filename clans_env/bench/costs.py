@@ -10,6 +10,8 @@ from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import Any
 
+from clans_env.arena import evaluate, run_suite
+from clans_env.arena.suites import SUITES
 from clans_env.bench import ours
 from clans_env.bench.race import Figure, Plan, race
 from clans_env.support.checks import import_extra
@@ -49,19 +51,31 @@ class StartUp:
 
 def sizes(plan: Plan) -> Iterator[Size]:
     """Measure batches of each power of ten."""
-    ours.batch(plan, 1)()  # the compiler's memory is not the batch's
-    plan = replace(plan, rounds=min(plan.rounds, _MOST_ROUNDS_OF_SIZES))
     for power in range(len(str(plan.most_games))):
-        games = 10**power
-        tracemalloc.start()
-        try:
-            play = ours.batch(plan, games)
-            for _ in range(3):
-                play()
-            peak = tracemalloc.get_traced_memory()[1]
-        finally:
-            tracemalloc.stop()
-        yield Size(games, Figure.of(race([play], plan)[0]), peak)
+        yield size(plan, 10**power)
+
+
+def size(plan: Plan, games: int, env_version: int = 0) -> Size:
+    ours.batch(plan, 1, env_version=env_version)()  # the compiler's memory is not the batch's
+    tracemalloc.start()
+    try:
+        play = ours.batch(plan, games, env_version=env_version)
+        for _ in range(3):
+            play()
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    plan = replace(plan, rounds=min(plan.rounds, _MOST_ROUNDS_OF_SIZES))
+    return Size(games, Figure.of(race([play], plan)[0]), peak)
+
+
+def suite_seconds() -> float:
+    """Time `clans arena champion --suite v0` on one worker, once its policies are compiled."""
+    for field in SUITES["v0"].games:
+        evaluate("champion", field, num_players=2, games=2)
+    start = perf_counter()
+    run_suite("champion", "v0")
+    return perf_counter() - start
 
 
 def long_run(plan: Plan) -> LongRun:

@@ -73,6 +73,13 @@ def _others(results: Measurements) -> Iterator[list[str]]:
             f"{short(ppo.speed.median)} steps/s",
         ]
         yield ["Share of that time in the environment", _ranged(ppo.share, "%", 100)]
+    if size := results.scale_v1:
+        yield [
+            f"Peak bytes a game in version 1, {size.games:,} games",
+            f"{size.peak_bytes / size.games:,.0f}",
+        ]
+    if seconds := results.suite_seconds:
+        yield ["The champion's suite v0, one worker", f"{short(seconds)} s"]
     if memory := results.memory:
         yield [
             f"Growth in memory over {short(memory.steps)} steps",
@@ -102,7 +109,7 @@ def write_chart(comparisons: list[Pairing], caption: str, path: PathLike) -> Non
     figure = new_figure("bench", dpi=130)
     axes = figure.subplots()
     names: dict[float, str] = {}
-    place = 0.0
+    place, drawn = 0.0, ""
 
     def draw(name: str, speed: float, colour: str) -> None:
         names[place] = name
@@ -110,8 +117,8 @@ def write_chart(comparisons: list[Pairing], caption: str, path: PathLike) -> Non
         axes.annotate(short(speed), (speed, place), (9, 0), textcoords="offset points", va="center")
 
     for row in comparisons:
-        if row.path not in names.values():
-            place += 1.7
+        if row.path != drawn:
+            place, drawn = place + 1.7, row.path
             draw(row.path, row.speed.median, _OURS)
         if row.against_speed:
             place += 1

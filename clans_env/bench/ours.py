@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from clans_env import clans_v0
+from clans_env import clans_v0, clans_v1
 from clans_env.agents.bots.simple import RandomPolicy
 from clans_env.batch import BatchEnv
 from clans_env.batch.threads import Crew
@@ -35,12 +35,15 @@ def agent_loop(env: Any, seed: int) -> Play:
     return play
 
 
-def aec(plan: Plan) -> Play:
-    return agent_loop(clans_v0.env(num_players=plan.players, deck=plan.deck), plan.seed)
+def aec(plan: Plan, env_version: int = 0) -> Play:
+    make = (clans_v0.env, clans_v1.env)[env_version]
+    return agent_loop(make(num_players=plan.players, deck=plan.deck), plan.seed)
 
 
-def batch(plan: Plan, games: int, threads: int = 1) -> Play:
-    env = BatchEnv(games, plan.players, plan.seed, threads, copy=False, deck=plan.deck)
+def batch(plan: Plan, games: int, threads: int = 1, env_version: int = 0) -> Play:
+    env = BatchEnv(
+        games, plan.players, plan.seed, threads, copy=False, deck=plan.deck, env_version=env_version
+    )
     env.reset()
 
     def play() -> int:
@@ -80,10 +83,12 @@ def copying(plan: Plan, games: int) -> Play:
     return play
 
 
-def vector(plan: Plan, games: int, mode: str) -> Play:
+def vector(
+    plan: Plan, games: int, mode: str = "vector_entry_point", opponents: str = "counter"
+) -> Play:
     """Count the learners' moves. A step that restarts a game is no move."""
     envs = gymnasium.make_vec(
-        "Clans-v0", games, mode, num_players=plan.players, opponents="counter", deck=plan.deck
+        "Clans-v0", games, mode, num_players=plan.players, opponents=opponents, deck=plan.deck
     )
     policy, rng = RandomPolicy(), np.random.default_rng(plan.seed)
     observations, infos = envs.reset(seed=plan.seed)

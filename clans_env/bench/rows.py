@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from clans_env.batch.memory import NoRoomError
-from clans_env.bench import costs, ours, peers
+from clans_env.bench import costs, networks, ours, peers
 from clans_env.bench.costs import Training, train
 from clans_env.bench.race import Figure, Plan, Play, race
 from clans_env.support.version import __version__
@@ -39,13 +39,22 @@ class Pairing:
 
 _GAMES, _MANY_GAMES = 1024, 16384
 
+_LEDUC = Contender("PettingZoo Leduc", peers.pettingzoo_leduc, is_peer=True)
+
+
+def _against(opponents: str) -> Contender:
+    start = partial(ours.vector, games=_GAMES, opponents=opponents)
+    return Contender(f"Gymnasium vector, against {opponents}", start)
+
+
 # Our path first, then its rivals.
 RACES = {
     "aec": (
         Contender("clans_v0.env()", ours.aec),
-        Contender("PettingZoo Leduc", peers.pettingzoo_leduc, is_peer=True),
+        _LEDUC,
         Contender("OpenSpiel Leduc", peers.openspiel_leduc, is_peer=True),
     ),
+    "aec_v1": (Contender("clans_v1.env()", partial(ours.aec, env_version=1)), _LEDUC),
     "batch": (
         Contender(f"BatchEnv, {_GAMES:,} games", partial(ours.batch, games=_GAMES)),
         Contender(
@@ -53,20 +62,37 @@ RACES = {
         ),
         Contender("Only copying its output", partial(ours.copying, games=_GAMES)),
     ),
+    "batch_v1": (
+        Contender(
+            f"BatchEnv, {_GAMES:,} games, version 1",
+            partial(ours.batch, games=_GAMES, env_version=1),
+        ),
+        Contender("The same, version 0", partial(ours.batch, games=_GAMES)),
+    ),
     "threads": (
         Contender(
             f"BatchEnv, {_MANY_GAMES:,} games, 2 threads",
             partial(ours.batch, games=_MANY_GAMES, threads=2),
         ),
         Contender("The same, 1 thread", partial(ours.batch, games=_MANY_GAMES)),
+        Contender("One half alone, 1 thread", partial(ours.batch, games=_MANY_GAMES // 2)),
         Contender("Two halves, not kept in step", partial(ours.halves_apart, games=_MANY_GAMES)),
     ),
     "vector": (
         Contender(
             f"Gymnasium vector, {_GAMES:,} games",
-            partial(ours.vector, games=_GAMES, mode="vector_entry_point"),
+            partial(ours.vector, games=_GAMES),
         ),
         Contender("SyncVectorEnv of Clans-v0", partial(ours.vector, games=_GAMES, mode="sync")),
+    ),
+    "tactician": (_against("tactician"), _against("counter")),
+    "champion": (_against("champion"), _against("counter")),
+    "network": (
+        Contender(f"champion.act, {networks.TURNS:,} turns", networks.compiled),
+        Contender("Only its multiply-adds, in NumPy", networks.matrix_product),
+        Contender("The same network in torch", networks.in_torch),
+        Contender("The same in ONNX Runtime", networks.in_onnx_runtime),
+        Contender("champion.act, one turn", partial(networks.compiled, turns=1)),
     ),
 }
 
@@ -96,9 +122,12 @@ def compare(row: str, plan: Plan) -> Iterator[Pairing]:
         )
 
 
-FORMAT_VERSION = 1
-ROWS = (*RACES, "ppo", "scale", "memory", "startup")
-_PACKAGES = "numpy numba gymnasium pettingzoo rlcard open-spiel pgx jax sb3-contrib torch"
+FORMAT_VERSION = 2
+USUAL_ROWS = (*RACES, "ppo", "scale", "memory", "startup")
+ROWS = (*USUAL_ROWS, "suite")  # which takes minutes
+_PACKAGES = (
+    "numpy numba gymnasium pettingzoo rlcard open-spiel pgx jax sb3-contrib torch onnxruntime"
+)
 
 
 @dataclass
@@ -109,8 +138,10 @@ class Measurements:
     comparisons: list[Pairing] = field(default_factory=list)
     ppo: Training | None = None
     scale: list[costs.Size] = field(default_factory=list)
+    scale_v1: costs.Size | None = None
     memory: costs.LongRun | None = None
     startup: costs.StartUp | None = None
+    suite_seconds: float | None = None
     skipped: dict[str, str] = field(default_factory=dict)  # why, by row
 
     def to_json(self) -> dict[str, Any]:
@@ -124,6 +155,10 @@ def measure(rows: Collection[str], plan: Plan, announce: Callable[[str], None]) 
         try:
             if row in RACES:
                 results.comparisons += compare(row, plan)
+                if row == "batch_v1":
+                    results.scale_v1 = costs.size(plan, _GAMES, env_version=1)
+            elif row == "suite":
+                results.suite_seconds = costs.suite_seconds()
             elif row == "ppo":
                 results.ppo = train(plan)
             elif row == "scale":

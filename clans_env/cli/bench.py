@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from clans_env.bench.display import markdown, write_chart
 from clans_env.bench.race import Plan
-from clans_env.bench.rows import RACES, ROWS, measure
+from clans_env.bench.rows import RACES, ROWS, USUAL_ROWS, measure
 from clans_env.engine.state import MAX_PLAYERS, MIN_PLAYERS
 from clans_env.game.deck_file import load_deck
 from clans_env.support.checks import brief, whole_number
@@ -19,7 +19,7 @@ _MAX_SEED = 2**32 - 1  # the most that every peer takes
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)} (default: all)")
+    add("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)} (default: all but suite)")
     add("--players", type=int, default=4, metavar="N", help="players in a game (default: 4)")
     add("--deck", metavar="FILE", help="a deck file to play with")
     add("--seed", type=int, default=0, metavar="S", help="seeds deals and moves (default: 0)")
@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    rows = args.rows or ROWS
+    rows = args.rows or USUAL_ROWS
     for row in rows:
         if row not in ROWS:
             raise ValueError(f"There is no row {brief(row)}. Choose from {', '.join(ROWS)}.")

@@ -2,18 +2,23 @@
 
 import json
 import sys
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from clans_env import clans_v0
-from clans_env.bench import costs, ours, peers, race, rows
+from clans_env import clans_v0, load_policy
+from clans_env.agents.neural.features import slot_features
+from clans_env.arena.suites import SUITES
+from clans_env.bench import costs, networks, ours, peers, race, rows
 from clans_env.bench.display import short
 from clans_env.bench.race import Figure, Plan
 from clans_env.bench.rows import Contender
 from clans_env.cli import main
 
+DATA = Path(__file__).parents[1] / "data"
 PLAN = Plan(players=4, deck=None, seed=0, rounds=3, seconds=0, most_games=10, long_run=10)
 
 
@@ -71,16 +76,44 @@ def test_missing_peers_are_skipped_with_the_install_command(tmp_path, monkeypatc
     for module in ("rlcard", "pyspiel", "jax", "psutil"):
         monkeypatch.setitem(sys.modules, module, None)
     report = tmp_path / "new" / "bench.json"
-    rows = ["aec", "batch", "threads", "scale", "memory"]
+    rows = ["aec", "batch", "batch_v1", "threads", "tactician", "scale", "memory"]
     assert main(["bench", *rows, "--quick", "--players", "2", "--json", str(report)]) == 0
     assert capsys.readouterr().out.count('pip install ".[bench]"') == 4
     found = json.loads(report.read_text())
-    assert [bool(row["ratio"]) for row in found["comparisons"]] == [0, 0, 0, 1, 1, 1]
+    assert [bool(row["ratio"]) for row in found["comparisons"]] == [0, 0, 0, 1, 1, 1, 1, 1, 1]
     assert [size["games"] for size in found["scale"]] == [1, 10, 100, 1000, 10000]
-    stored = json.loads((Path(__file__).parents[1] / "data" / "bench_v1.json").read_text())
-    assert (found["version"], found.keys()) == (stored["version"], stored.keys())
+    assert 1000 < found["scale_v1"]["peak_bytes"] / found["scale_v1"]["games"] < 2000
+    first, latest = (json.loads((DATA / f"bench_v{n}.json").read_text()) for n in (1, 2))
+    assert (found["version"], found.keys()) == (latest["version"], latest.keys())
+    assert found.keys() > first.keys()
     for part in ("comparisons", "scale"):
-        assert found[part][0].keys() == stored[part][0].keys()
+        assert found[part][0].keys() == latest[part][0].keys() == first[part][0].keys()
+
+
+@pytest.mark.parametrize(
+    ("needs", "start"), [("torch", networks.torch_runner), ("onnx", networks.onnx_runner)]
+)
+def test_a_peer_runs_the_same_network(needs, start):
+    if not (find_spec("torch") and find_spec(needs)):
+        pytest.skip("needs the train and bench extras")
+    seen, masks = networks.champion_turns(PLAN)
+    odds = start(slot_features(seen), masks)(slot_features(seen), masks)
+    np.testing.assert_allclose(odds, load_policy("champion").probabilities(seen, masks), atol=1e-4)
+
+
+def test_the_multiply_adds_are_those_that_torch_counts():
+    counter = pytest.importorskip("torch.utils.flop_counter").FlopCounterMode(display=False)
+    seen, masks = (array[:1] for array in networks.champion_turns(PLAN))
+    with counter:
+        networks.torch_runner()(slot_features(seen), masks)
+    # Torch also pools, and spreads scores over the actions, by matrix products.
+    assert 0.8 < networks.multiply_adds(4) / (counter.get_total_flops() / 2) < 1
+
+
+def test_the_suite_is_timed_when_it_is_named(monkeypatch, capsys):
+    monkeypatch.setitem(SUITES, "v0", replace(SUITES["v0"], games={"counter": 5}))
+    assert main(["bench", "suite"]) == 0
+    assert "The champion's suite v0" in capsys.readouterr().out
 
 
 @pytest.mark.skipif(not find_spec("matplotlib"), reason="needs the bench extra")
