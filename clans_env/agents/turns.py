@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from clans_env.actions import action_ids
-from clans_env.agents.policy import check_turns, env_version_of, has_memory, sample_actions
+from clans_env.agents.policy import check_turns, env_version_of, has_memory
 from clans_env.agents.registry import PolicySpec, load_policy
 from clans_env.batch.seated import SeatedBatch
 from clans_env.engine.actions import NUM_ACTIONS
@@ -61,9 +61,6 @@ class Player:
             actions = np.empty(len(games), np.int64)
             self.policy._choose_on_states(batch.states, games, luck, actions)
             return actions
-        if hasattr(self.policy, "probabilities") and not self.remembers:
-            odds = self.odds(*batch.observe(games, seats, self.env_version), None, 1)
-            return np.asarray(sample_actions(odds, luck[:, None]), np.int64)
         return self._choose(batch, games, seats, self.rng)
 
     @property
