@@ -18,6 +18,7 @@ PUBLIC = {
         BeliefSearch Beliefs CounterPolicy NetworkPolicy RandomPolicy SearchPolicy TacticianPolicy
     """,
     "clans_env.arena": """
+        Exploitability exploitability
         Comparison PolicyError Report Result Standing compare cross_table evaluate identify
         mixed_table run_suite
     """,

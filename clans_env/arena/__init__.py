@@ -1,12 +1,14 @@
 """Measuring policies against each other, on duplicate deals and with honest intervals."""
 
 from clans_env.arena.api import cross_table, evaluate, identify, mixed_table, run_suite
+from clans_env.arena.exploit import Exploitability, exploitability
 from clans_env.arena.report import Report
 from clans_env.arena.statistics import Comparison, Result, Standing, compare
 from clans_env.errors import PolicyError
 
 __all__ = [
     "Comparison",
+    "Exploitability",
     "PolicyError",
     "Report",
     "Result",
@@ -14,6 +16,7 @@ __all__ = [
     "compare",
     "cross_table",
     "evaluate",
+    "exploitability",
     "identify",
     "mixed_table",
     "run_suite",

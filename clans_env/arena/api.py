@@ -128,7 +128,7 @@ def cross_matches(
     if not rulesets:
         raise ValueError("num_players is empty. List at least one player count.")
     seed = check_seed(seed)
-    blanks = [_blank(ruleset, games, seed, series) for ruleset in rulesets]
+    blanks = [blank_match(ruleset, games, seed, series) for ruleset in rulesets]
     first = _challengers(policies)
     second = [] if fields is None else _named("fields", fields)
     if not first or not (second if fields is not None else first[1:]):
@@ -175,11 +175,11 @@ def mixed_match(
             f"A mixed table needs {MIN_PLAYERS} to {MAX_PLAYERS} policies, one for each seat, "
             f"not {len(specs)}."
         )
-    blank = _blank(RuleSet.of(len(specs), deck, max_rounds), games, check_seed(seed), series)
+    blank = blank_match(RuleSet.of(len(specs), deck, max_rounds), games, check_seed(seed), series)
     return replace(blank, entrants=tuple(_enter_all(specs, allow_pickle)), mixed=True)
 
 
-def _blank(ruleset: RuleSet, games: int, seed: int, series: int) -> Match:
+def blank_match(ruleset: RuleSet, games: int, seed: int, series: int) -> Match:
     """Check a match's numbers before any policy, which may be slow to load, is entered."""
     games = whole_number("games", games, 1, MAX_GAMES)
     series = check_series(series)

@@ -71,6 +71,9 @@ class Report:
 
     def write_json(self, path: PathLike) -> None:
         """Write the results with their provenance, and all that resuming the run needs."""
+        write_json(path, self._document())
+
+    def _document(self) -> dict[str, Any]:
         document = storage.provenance(self._tallies, self._suite) | {
             "finished": self.finished,
             "results": [_entry(result) for result in self.results],
@@ -78,7 +81,7 @@ class Report:
             "comparisons": [dataclasses.asdict(each) for each in self.comparisons],
             "matches": [storage.pack(*each) for each in self._tallies.items()],
         }
-        write_json(path, document | self._record)
+        return document | self._record
 
     def write_csv(self, path: PathLike) -> None:
         """Write one row for each result, with its provenance."""

@@ -129,11 +129,8 @@ class Run:
             return
         if resume:
             self._bookmark = storage.restore(self._tallies, self._suite, save)
-        elif storage.holds_unfinished_run(save, record):
-            raise ValueError(
-                f"{str(save)!r} holds an unfinished run. Go on with it by --resume (in Python, "
-                "resume=True), delete it, or name another file."
-            )
+        else:
+            storage.refuse_unfinished_run(save, record)
 
     def _chunks_left(self, keep_actions: bool) -> Iterator[Chunk]:
         for match, tally in self._tallies.items():

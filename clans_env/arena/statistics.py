@@ -15,7 +15,7 @@ from clans_env.arena.match import WHOLE_WIN, Match, Tally
 from clans_env.deck import Deck
 from clans_env.support.checks import brief
 
-_Z95 = NormalDist().inv_cdf(0.975)
+Z95 = NormalDist().inv_cdf(0.975)
 
 
 @dataclass(frozen=True)
@@ -216,7 +216,7 @@ def ci95(by_deal: NDArray[np.float64], low: float = 0.0, high: float = 1.0) -> t
     The games of one deal share their luck, so they count as one. So do the deals of a series.
     """
     centre, error = _estimate(by_deal, low, high)
-    return max(low, centre - _Z95 * error), min(high, centre + _Z95 * error)
+    return max(low, centre - Z95 * error), min(high, centre + Z95 * error)
 
 
 def p_value(differences: NDArray[np.float64]) -> float:

@@ -82,7 +82,15 @@ def restore(tallies: Tallies, suite: str | None, path: PathLike) -> Bookmark:
     return Bookmark(start, start if edited else counted)
 
 
-def holds_unfinished_run(path: PathLike, record: PathLike | None) -> bool:
+def refuse_unfinished_run(path: PathLike, record: PathLike | None) -> None:
+    if _holds_unfinished_run(path, record):
+        raise ValueError(
+            f"{str(path)!r} holds an unfinished run. Go on with it by --resume (in Python, "
+            "resume=True), delete it, or name another file."
+        )
+
+
+def _holds_unfinished_run(path: PathLike, record: PathLike | None) -> bool:
     """Say whether a run has stopped after it counted a game, or added one to `record`."""
     try:
         saved = _read(user_path(path))

@@ -81,11 +81,13 @@ class SeatedBatch:
         count = seated_kernels.waiting.run(self.states, self.holders, holder, games, seats)
         return games[:count], seats[:count]
 
-    def observe(self, games: Ints, seats: Ints, env_version: int = 0) -> tuple[ByteRows, ByteRows]:
+    def observe(
+        self, games: Ints, seats: Ints, env_version: int = 0, sight: int = OWN_SIGHT
+    ) -> tuple[ByteRows, ByteRows]:
         """Return the observation and mask of one seat in each of `games`, as new arrays."""
         seen = np.empty((len(games), SIZES[env_version]), np.int8)
         masks = np.empty((len(games), NUM_ACTIONS), np.int8)
-        seated_kernels.observe.run(self.states, self.logs, games, seats, OWN_SIGHT, seen, masks)
+        seated_kernels.observe.run(self.states, self.logs, games, seats, sight, seen, masks)
         return seen, masks
 
     def first_illegal(self, games: Ints, actions: Ints) -> int | None:

@@ -16,6 +16,7 @@ _COMMANDS = {
     "advise": "give a policy's best moves in a described position",
     "arena": "measure policies against each other",
     "bench": "measure speed beside other environments",
+    "exploit": "measure how well a policy can be read and beaten",
     "play": "play against policies in the terminal",
     "replay": "narrate a recorded game, or draw it as a GIF",
 }

@@ -13,10 +13,10 @@ from clans_env.arena.pools import PoolSpec
 from clans_env.arena.report import Report
 from clans_env.arena.runner import Run, run_files
 from clans_env.arena.suites import SUITES, suite_matches
-from clans_env.arena.workers import MAX_WORKERS, cluster_workers, local_workers
+from clans_env.cli.running import add_run_arguments, check_run_arguments, run_options
 from clans_env.game.deck_file import load_deck
 from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS
-from clans_env.support.checks import printable, whole_number
+from clans_env.support.checks import printable
 from clans_env.support.files import CSV_RESULTS, user_path
 from clans_env.support.outputs import claim_files
 from clans_env.support.plots import check_figure
@@ -53,31 +53,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--deck", type=user_path, metavar="FILE", help="a TOML deck")
     add("--max-rounds", type=int, metavar="R", help=f"of a game (default: {DEFAULT_MAX_ROUNDS})")
 
-    add = parser.add_argument_group("where to play").add_mutually_exclusive_group().add_argument
-    add("--workers", type=int, metavar="W", help="local processes (default: 1)")
-    add("--scheduler", metavar="ADDRESS", help="a running Dask cluster")
-
-    add = parser.add_argument_group("output").add_argument
-    add(
-        "--json",
-        type=user_path,
-        metavar="FILE",
-        help="results and provenance, saved as the run goes",
-    )
-    add("--resume", action="store_true", help="go on with the run in the --json file")
+    add = add_run_arguments(parser).add_argument
     add("--csv", type=user_path, metavar="FILE", help="one row for each result")
     add("--heat-map", type=user_path, metavar="FILE", help="the cross-tables as PNG, SVG or PDF")
-    add("--record", type=user_path, metavar="FILE", help="add every game to a record file")
-    add("--quiet", action="store_true", help="show no progress bar")
 
 
 def run(args: argparse.Namespace) -> None:
     _check_options(args)
-    workers = whole_number("workers", 1 if args.workers is None else args.workers, 1, MAX_WORKERS)
     outputs = run_files(args.json, args.resume, args.record)
     outputs += [(args.csv, CSV_RESULTS), (args.heat_map, None)]
     with claim_files(outputs, [*args.policies, *(args.field or []), *(args.pool or []), args.deck]):
-        report = _play(_plan(args), workers, args)
+        report = _play(_plan(args), args)
         with ExitStack() as then:  # each is tried, whatever became of those before
             if args.heat_map:
                 then.callback(report.write_heat_map, args.heat_map)
@@ -86,29 +72,17 @@ def run(args: argparse.Namespace) -> None:
             print(report, flush=True)
 
 
-def _play(arena_run: Run, workers: int, args: argparse.Namespace) -> Report:
-    with ExitStack() as stack:
-        executor = None
-        if args.scheduler is not None:
-            executor = stack.enter_context(cluster_workers(args.scheduler))
-        elif workers > 1:
-            executor = stack.enter_context(local_workers(workers))
+def _play(arena_run: Run, args: argparse.Namespace) -> Report:
+    with run_options(args) as options:
         try:
-            return arena_run.play(
-                executor=executor,
-                progress=not args.quiet,
-                save=args.json,
-                resume=args.resume,
-                record=args.record,
-            )
+            return arena_run.play(**options)
         except BaseException:
             _keep(arena_run, args.json)
             raise
 
 
 def _check_options(args: argparse.Namespace) -> None:
-    if args.resume and not args.json:
-        raise ValueError("--resume needs --json FILE, the file that the run wrote.")
+    check_run_arguments(args)
     if args.weights and not args.pool:
         raise ValueError("--weights needs --pool, with one policy for each weight.")
     if args.heat_map:

@@ -99,8 +99,13 @@ class SlotNetwork(nn.Module):
         description = {"kind": "slots", "width": self.width, "depth": self.depth}
         return NetworkPolicy(Weights(description, arrays, self.env_version))
 
-    def forward(self, observations: Any, action_masks: Any = None) -> tuple[Tensor, Tensor]:
-        """Return log-probabilities by turn and action, and values by turn."""
+    def forward(
+        self, observations: Any, action_masks: Any = None, beliefs: Any = None
+    ) -> tuple[Tensor, Tensor]:
+        """Return log-probabilities by turn and action, and values by turn.
+
+        `beliefs`, as from `Beliefs.cards`, take the place of what counting says of hidden cards.
+        """
         if isinstance(observations, Tensor):
             observations = observations.cpu().numpy()
         device = self.weights["embed"].device
@@ -108,7 +113,11 @@ class SlotNetwork(nn.Module):
         turns = len(seen)
         if self.dtype == torch.bfloat16 and turns:
             seen = np.pad(seen, ((0, -turns % _SIZE_STEP), (0, 0)), mode="edge")
-        logits, hidden = self._score(torch.from_numpy(slots.slot_features(seen)).to(device))
+        features = torch.from_numpy(slots.slot_features(seen)).to(device)
+        if beliefs is not None:
+            features = features.float()
+            _believe(features[:, :turns], torch.as_tensor(beliefs))
+        logits, hidden = self._score(features)
         logits, values = logits[:turns], self._judge(hidden)[:turns]
         if not (logits.detach().abs() < _LARGEST_LOGIT).all():  # NaN fails too
             raise ValueError(
@@ -136,7 +145,7 @@ class SlotNetwork(nn.Module):
         return nn.functional.linear(inputs, weight.to(inputs.dtype), bias.to(inputs.dtype))
 
     def _score(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Map int8 features by [slot, turn] to logits by turn. Return the slots' last layer too."""
+        """Map unscaled features by [slot, turn] to logits by turn, and the slots' last layer."""
         features = features.to(self.dtype).div_(UNIT)
         linear, by_slot = self._linear, (*features.shape[:2], self.width)
         # Pooling is a product with this matrix, which is several times faster than sums over axes.
@@ -164,6 +173,14 @@ class SlotNetwork(nn.Module):
         standing = self._linear("standing", _mix(means[1 + ROWS :], slots)).relu()
         outlook = self._linear("outlook", _mix(means[:1, : len(standing)], standing)).relu()
         return self._linear("value", outlook)[0, :, 0]
+
+
+def _believe(features: Tensor, beliefs: Tensor) -> None:
+    """Rescale, in place, the effects of naming each value: all grow with the odds of a hit."""
+    odds = beliefs.flatten(1, 2).transpose(0, 1)[: len(features)].to(features)
+    by_counting = features[..., :VALUES] / UNIT
+    ratios = torch.where(by_counting > 0, odds / by_counting, 1)
+    features[..., : len(_TO_SCORES)] *= ratios.tile(len(EFFECTS))
 
 
 def _mix(matrix: Tensor, inputs: Tensor) -> Tensor:
