@@ -31,7 +31,7 @@ PUBLIC = {
     "clans_env.integrations.openspiel": "PolicyBot",
     "clans_env.integrations.sb3": "ClansPolicy ClansVecEnv SlotNetwork export_weights load_zip",
     "clans_env.learn": """
-        Muon Ranks run_ranks
+        Muon Ranks RecurrentNetwork run_ranks
         Checkpoint SlotNetwork TrainingRun advantages_by_seat claim_files claim_folder
         interrupted_by_termination sample_actions slot_features
     """,

@@ -13,6 +13,8 @@ from clans_env.agents.bots.search import SearchPolicy
 from clans_env.agents.bots.simple import CounterPolicy, RandomPolicy
 from clans_env.agents.bots.tactician import TacticianPolicy
 from clans_env.agents.neural.policy import NetworkPolicy
+from clans_env.agents.neural.recurrent_policy import RecurrentPolicy
+from clans_env.agents.neural.weights import Weights
 from clans_env.agents.policy import Policy, PolicyWithMemory, env_version_of, is_policy
 from clans_env.support.checks import brief
 from clans_env.support.files import PathLike, is_file, user_path
@@ -46,7 +48,9 @@ def load_policy(spec: PolicySpec) -> Policy:
         return SearchPolicy(int(match[1]) if match[1].isdecimal() else cast(int, match[1]))
     if isinstance(spec, str | os.PathLike):
         if is_file(spec):
-            return NetworkPolicy.load(user_path(spec))
+            weights = Weights.load(user_path(spec))
+            remembers = weights.network["kind"] == "recurrent"
+            return cast(Policy, RecurrentPolicy(weights) if remembers else NetworkPolicy(weights))
         if isinstance(spec, str) and (match := _IMPORT_PATH.fullmatch(spec)):
             return _import_policy(*match.groups())
     raise ValueError(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from clans_env.agents.neural.policy import NetworkPolicy
+from clans_env.agents.neural.recurrent_policy import RecurrentPolicy
 from clans_env.agents.registry import PolicySpec
 from clans_env.envs.opponents import OpponentPool
 
@@ -28,5 +29,6 @@ def pool_spec(field: object) -> PoolSpec | None:
     for spec, loaded in zip(field._specs, field.policies, strict=True):
         name = os.fspath(spec) if isinstance(spec, str | os.PathLike) else None
         # A file may have changed since the pool read it. Workers import a module for themselves.
-        members.append((name, loaded if isinstance(loaded, NetworkPolicy) else spec))
+        from_file = isinstance(loaded, NetworkPolicy | RecurrentPolicy)
+        members.append((name, loaded if from_file else spec))
     return PoolSpec(members, tuple(field.weights.tolist()))

@@ -10,6 +10,7 @@ from clans_env.learn.checkpoints import Checkpoint, TrainingRun
 from clans_env.learn.muon import Muon
 from clans_env.learn.network import SlotNetwork, slot_features
 from clans_env.learn.ranks import Ranks, run_ranks
+from clans_env.learn.recurrent import RecurrentNetwork
 from clans_env.support.outputs import claim_files, claim_folder
 from clans_env.support.signals import interrupted_by_termination
 
@@ -17,6 +18,7 @@ __all__ = [
     "Checkpoint",
     "Muon",
     "Ranks",
+    "RecurrentNetwork",
     "SlotNetwork",
     "TrainingRun",
     "advantages_by_seat",

@@ -15,7 +15,7 @@ from clans_env.agents.neural.weights import Weights
 from clans_env.agents.policy import sample_actions
 from clans_env.agents.registry import PolicySpec, load_policy
 from clans_env.engine.jit.compiler import Ints
-from clans_env.engine.state import MAX_CLANS, ROWS, VALUES
+from clans_env.engine.state import ROWS, VALUES
 from clans_env.support.checks import brief, whole_number
 from clans_env.view import check_env_version, check_observations
 
@@ -28,7 +28,7 @@ _TO_EFFECTS = layers.WORTH_GAIN * torch.cat(
     [torch.eye(len(EFFECTS)).repeat_interleave(VALUES, 1), torch.eye(VALUES, VALUES * len(EFFECTS))]
 )
 _TO_SCORES = torch.eye(VALUES, layers.SCORES).tile(len(EFFECTS), 1)
-_TO_LOGITS = torch.eye(MAX_CLANS * ROWS * layers.SCORES)[:, layers.SCORE_OF.astype(int)].amax(dim=2)
+_TO_LOGITS = torch.from_numpy(layers.TO_LOGITS)
 
 
 def slot_features(observations: ArrayLike, env_version: int = 0) -> Tensor:
@@ -38,6 +38,18 @@ def slot_features(observations: ArrayLike, env_version: int = 0) -> Tensor:
     """
     seen = check_observations(observations, check_env_version(env_version))
     return torch.from_numpy(slots.slot_features(seen)) / UNIT
+
+
+def log_probabilities(logits: Tensor, action_masks: Any) -> Tensor:
+    if not (logits.detach().abs() < _LARGEST_LOGIT).all():  # NaN fails too
+        raise ValueError(
+            "Training has diverged: the network's outputs are huge or not numbers. "
+            "Start again with a lower learning rate."
+        )
+    if action_masks is not None:
+        allowed = torch.as_tensor(action_masks, device=logits.device).reshape(logits.shape)
+        logits = logits + (1 - allowed.float()) * _FORBIDDEN
+    return logits.log_softmax(dim=-1)
 
 
 class SlotNetwork(nn.Module):
@@ -118,16 +130,7 @@ class SlotNetwork(nn.Module):
             features = features.float()
             _believe(features[:, :turns], torch.as_tensor(beliefs))
         logits, hidden = self._score(features)
-        logits, values = logits[:turns], self._judge(hidden)[:turns]
-        if not (logits.detach().abs() < _LARGEST_LOGIT).all():  # NaN fails too
-            raise ValueError(
-                "Training has diverged: the network's outputs are huge or not numbers. "
-                "Start again with a lower learning rate."
-            )
-        if action_masks is not None:
-            allowed = torch.as_tensor(action_masks, device=device).reshape(logits.shape)
-            logits = logits + (1 - allowed.float()) * _FORBIDDEN
-        return logits.log_softmax(dim=1), values.float()
+        return log_probabilities(logits[:turns], action_masks), self._judge(hidden)[:turns].float()
 
     @torch.no_grad()
     def act(

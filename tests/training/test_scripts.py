@@ -15,7 +15,7 @@ from clans_env.arena import evaluate
 from clans_env.integrations.sb3 import SlotNetwork
 from clans_env.learn import TrainingRun, claim_folder, interrupted_by_termination
 from tests.helpers import on_another_thread
-from training import allseats, champion, exploit, habits, quickstart, selfplay
+from training import allseats, champion, exploit, habits, quickstart, recurrent, selfplay
 from training.champion import Lesson, blend
 from training.script import run_script
 
@@ -33,10 +33,13 @@ SELFPLAY = selfplay.Settings(
     pool_size=2,
     evaluate_against=("counter",),
 )
+RECURRENT = recurrent.Settings(
+    width=8, games=8, horizon=16, minibatches=2, steps=512, checkpoints=2, evaluation_games=15
+)
 TRAINERS = pytest.mark.parametrize(
     ("script", "settings"),
-    [(allseats, ALLSEATS), (selfplay, SELFPLAY)],
-    ids=["allseats", "selfplay"],
+    [(allseats, ALLSEATS), (selfplay, SELFPLAY), (recurrent, RECURRENT)],
+    ids=["allseats", "selfplay", "recurrent"],
 )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from clans_env.agents.neural.slots import EFFECTS, NUM_FEATURES
 from clans_env.engine.actions import GUESSES, PLACEMENTS
-from clans_env.engine.state import ROWS, VALUES
+from clans_env.engine.state import MAX_CLANS, ROWS, VALUES
 
 SCORES = VALUES + 1  # the last is for the row itself: an extra, or revealing one's own card
 WORTHS = len(EFFECTS) + VALUES  # a slot gives one to each effect, and to a hit on each value
@@ -25,6 +25,8 @@ _FOR_GUESSES = np.tile(GUESSES @ [[ROWS * SCORES], [SCORES], [1]] - 1, ROWS)
 # Where each action's logit lies in a turn's flattened scores. Only a placement has four places,
 # and the others repeat their one.
 SCORE_OF = np.vstack([_FOR_ROWS, _OWN + PLACEMENTS - 1, _FOR_GUESSES, _FOR_ROWS]).astype(np.uint8)
+# The same as a matrix that takes scores to logits. A smaller table uses its first rows.
+TO_LOGITS = np.eye(MAX_CLANS * ROWS * SCORES, dtype=np.float32)[:, SCORE_OF].max(axis=2)
 
 
 def layer_shapes(width: int, depth: int, env_version: int) -> dict[str, tuple[int, int]]:

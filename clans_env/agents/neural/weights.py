@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from clans_env.agents.neural import recurrent
 from clans_env.agents.neural.layers import MAX_DEPTH, MAX_WIDTH, layer_shapes
 from clans_env.engine.actions import NUM_ACTIONS
 from clans_env.engine.recall import SIZES
@@ -26,7 +27,8 @@ MAX_MLP_WIDTH, MAX_MLP_DEPTH = 2**14, 128
 class Weights:
     """A network's description, and a `.weight` and a `.bias` array for each of its layers.
 
-    The description is `{"kind": "slots", "width": ..., "depth": ...}` or, for SB3's MlpPolicy,
+    The description is `{"kind": "slots", "width": ..., "depth": ...}`,
+    `{"kind": "recurrent", "width": ...}` or, for SB3's MlpPolicy,
     `{"kind": "mlp", "activation": "tanh" or "relu", "actor": [widths], "critic": [widths]}`.
     """
 
@@ -90,6 +92,8 @@ def _layers(network: dict[str, Any], env_version: int) -> dict[str, tuple[int, i
             whole_number("depth", network.get("depth"), 1, MAX_DEPTH),
             env_version,
         )
+    if network.get("kind") == "recurrent" and env_version == 1:
+        return recurrent.layer_shapes(whole_number("width", network.get("width"), 1, MAX_WIDTH))
     if network.get("kind") != "mlp" or network.get("activation") not in ("tanh", "relu"):
         raise ValueError(f"this release does not know the network {brief(network)}")
     shapes = {}

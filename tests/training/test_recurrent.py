@@ -1,0 +1,126 @@
+"""The recurrent network, its policy and its trainer. test_scripts.py has resuming and seeding."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+
+from clans_env import BatchEnv, Place, decode_observation, load_policy
+from clans_env.agents import NetworkPolicy
+from clans_env.arena import evaluate
+from clans_env.learn import RecurrentNetwork
+from training import recurrent
+
+DATA = Path(__file__).parents[1] / "data"
+TRAINED = DATA / "weights_v1_recurrent.npz"  # by the script, with its defaults
+TOY = recurrent.Settings(width=8, games=6, horizon=40, minibatches=2, series=2, evaluation_games=12)
+
+
+def collector(players, rng):
+    network = RecurrentNetwork(TOY.width, seed=0)
+    for head in ("scores", "value"):
+        network.layers[head].weight.data *= 100
+    envs = gymnasium.make_vec(
+        "Clans-v1",
+        TOY.games,
+        num_players=players,
+        series=TOY.series,
+        autoreset_mode="SameStep",
+        illegal_action="raise",
+    )
+    return recurrent.Collector(envs, network, rng)
+
+
+def test_an_update_plays_through_the_same_memories_as_the_rollout(rng):
+    tables = collector(3, rng)
+    tables.play(TOY)
+    memory, moves = tables.memory, tables.play(TOY)
+    assert memory.any() and moves.fresh[1:].any()
+    log_probs, _, after = tables.network(moves.observations, moves.masks, memory, moves.fresh)
+    torch.testing.assert_close(
+        log_probs.gather(2, moves.actions[..., None])[..., 0], moves.log_probs
+    )
+    torch.testing.assert_close(after, tables.memory)
+
+
+def test_each_move_is_credited_with_its_own_games_reward(rng):
+    moves = collector(3, rng).play(replace(TOY, gae_lambda=1.0))
+    games = decode_observation(moves.observations).game
+    for table in range(TOY.games):
+        *finished, _ = np.split(
+            moves.returns[:, table], np.flatnonzero(np.diff(games[:, table])) + 1
+        )
+        assert finished
+        for returns in finished:
+            assert any(np.allclose(returns, paid, atol=1e-5) for paid in (-0.5, 0, 0.25, 1))
+
+
+def test_the_saved_policy_is_the_network_one_turn_at_a_time(players, rng, tmp_path):
+    tables = collector(players, rng)
+    moves, network = tables.play(TOY), tables.network
+    with torch.no_grad():
+        blank = network.initial_memory(TOY.games)
+        log_probs, values, _ = network(moves.observations, moves.masks, blank, moves.fresh)
+    network.to_policy().save(tmp_path / "weights.npz")
+    policy = load_policy(tmp_path / "weights.npz")
+    memory = policy.initial_memory(TOY.games)
+    for time, (seen, masks, fresh) in enumerate(
+        zip(*(each.numpy() for each in moves[:3]), strict=True)
+    ):
+        memory[fresh] = 0
+        odds = policy.probabilities(seen, masks, memory=memory)
+        np.testing.assert_allclose(odds, log_probs[time].exp(), atol=1e-4)
+        np.testing.assert_allclose(policy.values(seen, memory=memory), values[time], atol=1e-4)
+        memory = policy.step(seen, masks, memory, rng)[1]
+
+
+def test_a_stored_file_gives_the_outputs_that_it_gave_when_it_was_written(rng):
+    policy = load_policy(TRAINED)
+    with np.load(DATA / "weights_v1_recurrent_outputs.npz") as then:
+        memory = policy.initial_memory(1)
+        for seen, mask, odds in zip(then["observations"], then["masks"], then["odds"], strict=True):
+            np.testing.assert_allclose(policy.probabilities(seen, mask, memory), odds, atol=1e-4)
+            memory = policy.step(seen, mask, memory, rng)[1]
+
+
+def test_the_trained_agent_learns_its_opponents_in_the_arena():
+    result = evaluate(TRAINED, recurrent.habits(), games=3600, series=3)
+    assert result.gain_ci95[0] > 0
+
+
+def test_the_pool_has_no_habit_in_common(rng):
+    for row in zip(*recurrent.FAVOURITES, strict=True):
+        assert np.bincount(row).tolist() == [0, 4, 4, 4, 4, 4]
+    batch = BatchEnv(1000, seed=0)
+    batch.reset()
+    placing = batch.step(batch.sample_actions())
+    actions = recurrent.Habit([5, 1, 2, 3]).act(placing.observation, placing.action_mask, rng)
+    assert (actions == Place([5, 1, 2, 3]).id).mean() == pytest.approx(0.7, abs=0.05)
+
+
+def test_mistakes_are_named(rng, tmp_path):
+    policy, network = load_policy(TRAINED), RecurrentNetwork(4)
+    seen, masks = (turn := BatchEnv(2, env_version=1).reset()).observation, turn.action_mask
+    assert policy.step(seen[:0], masks[:0], policy.initial_memory(0), rng)[0].shape == (0,)
+    with pytest.raises(ValueError, match="Start from initial_memory"):
+        policy.step(seen, masks, policy.initial_memory(3), rng)
+    with pytest.raises(ValueError, match="version 1"):
+        policy.probabilities(seen[:, :352], masks)
+    with pytest.raises(ValueError, match=r"add \[None\]"):
+        network(seen, masks, network.initial_memory(2), np.ones(2))
+    with pytest.raises(ValueError, match="load_policy"):
+        NetworkPolicy.load(TRAINED)
+    with pytest.raises(ValueError, match="diverged"):
+        recurrent.main(replace(TOY, out=tmp_path, steps=2000, learning_rate=1e4))
+
+
+def test_a_run_against_a_bot_that_has_changed_is_not_resumed(tmp_path):
+    RecurrentNetwork(4, seed=0).to_policy().save(bot := tmp_path / "bot.npz")
+    settings = replace(TOY, out=tmp_path / "run", steps=1, bots=(str(bot), "counter"), horizon=4)
+    recurrent.main(settings)
+    RecurrentNetwork(4, seed=1).to_policy().save(bot)
+    with pytest.raises(ValueError, match="holds a run with pool"):
+        recurrent.main(settings)
