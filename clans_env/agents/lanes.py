@@ -5,18 +5,28 @@ and rounds exactly as four scalars would. Arithmetic and comparisons work lane b
 beside either kind stands for itself in every lane.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import NDArray
 
 from clans_env.engine.state import ROWS
 
 LANES = 64  # in a strip
 Lanes: TypeAlias = Any
+_CACHE_LINE = 64
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """A load that straddles two cache lines costs double, and NumPy aligns to less than one."""
+    room = np.zeros(math.prod(shape) * dtype.itemsize + _CACHE_LINE, np.int8)
+    return np.ndarray(shape, dtype, room, -room.ctypes.data % _CACHE_LINE)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]

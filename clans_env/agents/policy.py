@@ -71,14 +71,13 @@ def check_turns(
 def check_masks(masks: NDArray[Any]) -> ByteRows:
     """Return masks as flags of 0 or 1."""
     kind = masks.dtype.kind
-    if kind in "if" and not (
-        masks.min(initial=0) >= 0 and (kind == "i" or np.isfinite(masks).all())
-    ):
+    usual = masks.dtype == np.int8 and masks.tobytes().isascii()  # none negative, found quickly
+    if not (usual or kind in "bu" or (masks.min(initial=0) >= 0 and np.isfinite(masks).all())):
         raise ValueError(
             "An action mask is 1 for an allowed action and 0 for any other, but this one has a "
             "negative, infinite or NaN entry. For a mask that is added to logits, pass mask == 0."
         )
-    flags: ByteRows = np.not_equal(masks, 0, order="C").view(np.int8)
+    flags: ByteRows = masks.astype(np.bool_, order="C").view(np.int8)
     return flags
 
 

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from clans_env.agents.bots.rebuild import rebuild
 from clans_env.agents.bots.rollouts import roll_out
-from clans_env.agents.bots.stakes import NOTES, Notebook, Notes, weigh_rows
+from clans_env.agents.bots.stakes import Notebook, Notes, new_notebook, weigh_rows
 from clans_env.agents.bots.tactician import tactician_move, within
 from clans_env.agents.bots.worlds import form_beliefs, fraction, sample_world
 from clans_env.agents.policy import check_turns
@@ -56,7 +56,7 @@ class SearchPolicy:
     ) -> Ints:
         seen, masks = check_turns(observations, action_masks)
         seeds = rng.integers(2**63, size=len(masks)).tolist()
-        states, notebook = np.zeros(3, STATE), np.zeros(1, NOTES)
+        states, notebook = np.zeros(3, STATE), new_notebook()
         # One call a turn, so that Ctrl-C is heard.
         turns = zip(seen, masks, seeds, strict=True)
         actions = [_decide.run(*turn, self.rollouts, states, notebook) for turn in turns]

@@ -6,7 +6,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from clans_env.agents.lanes import Lanes, load_quad, store, where
+from clans_env.agents.lanes import Lanes, aligned_zeros, load_quad, store, where
 from clans_env.engine.actions import NUM_ACTIONS, NUM_PLACEMENTS, OPPONENTS
 from clans_env.engine.jit.compiler import compiled
 from clans_env.engine.jit.intrinsics import clear, lowest_bit, matcher
@@ -50,6 +50,10 @@ NOTES = np.dtype(
 )
 Notes: TypeAlias = Any  # one NOTES record
 Notebook: TypeAlias = Annotated[NDArray[np.void], numba.from_dtype(NOTES)[::1]]
+
+
+def new_notebook() -> Notebook:
+    return aligned_zeros((1,), NOTES)
 
 
 _find_piles = matcher(ROWS * MAX_TYPES, [0], ">")

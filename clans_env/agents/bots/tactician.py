@@ -7,9 +7,9 @@ from clans_env.agents.bots.placing import draw_placement, weigh_placements, weig
 from clans_env.agents.bots.rebuild import rebuild, turn_to_mover
 from clans_env.agents.bots.simple import Bot
 from clans_env.agents.bots.stakes import (
-    NOTES,
     Notebook,
     Notes,
+    new_notebook,
     rivals_stakes,
     weigh_rows,
     weigh_stakes,
@@ -29,10 +29,10 @@ class TacticianPolicy(Bot):
     """Counts cards, weighs rows by the sets that they advance, and mixes its placements."""
 
     def _choose(self, seen: ByteRows, masks: ByteRows, luck: Floats, actions: Ints) -> None:
-        _play.run(seen, masks, luck, np.zeros(1, STATE), np.zeros(1, NOTES), actions)
+        _play.run(seen, masks, luck, np.zeros(1, STATE), new_notebook(), actions)
 
     def _choose_on_states(self, states: States, games: Ints, luck: Floats, actions: Ints) -> None:
-        _on_states.run(states, games, luck, np.zeros(1, STATE), np.zeros(1, NOTES), actions)
+        _on_states.run(states, games, luck, np.zeros(1, STATE), new_notebook(), actions)
 
 
 @Kernel

@@ -12,13 +12,13 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from clans_env.agents.lanes import LANES, Lanes, load_strip, nonzero, store, where
+from clans_env.agents.lanes import LANES, Lanes, aligned_zeros, load_strip, nonzero, store, where
 from clans_env.engine.jit.compiler import FloatRows, Ints, compiled
 from clans_env.engine.jit.intrinsics import lowest_bit
 
 GROUP = 8  # turns at a time
 _BIAS = LANES  # a block's last row
-_CACHE_LINE = 64
+_FLOAT = np.dtype(np.float32)
 
 Blocks: TypeAlias = Annotated[NDArray[np.float32], numba.float32[:, :, ::1]]  # block, input, output
 # For each layer: its first block, and its inputs and outputs in strips of 64.
@@ -34,7 +34,7 @@ def pack(layers: Sequence[Linear]) -> tuple[Blocks, Plan]:
     sizes = -(-np.array([weight.shape[::-1] for weight, _ in layers], np.int64) // LANES)
     counts = sizes.prod(axis=1)
     plan = np.ascontiguousarray(np.column_stack([counts.cumsum() - counts, sizes]))
-    blocks = aligned_zeros(int(counts.sum()), LANES + 1, LANES)
+    blocks = aligned_zeros((int(counts.sum()), LANES + 1, LANES), _FLOAT)
     for (weight, bias), (first, inputs, outputs) in zip(layers, plan, strict=True):
         own = blocks[first : first + inputs * outputs].reshape(outputs, inputs, LANES + 1, LANES)
         spare = -np.array(weight.shape) % LANES
@@ -45,15 +45,7 @@ def pack(layers: Sequence[Linear]) -> tuple[Blocks, Plan]:
 
 
 def new_work(plan: Plan, lines: int) -> Work:
-    return aligned_zeros(GROUP, lines, int(plan[:, 1:].max()), LANES)
-
-
-def aligned_zeros(*shape: int) -> NDArray[np.float32]:
-    """A load that straddles two cache lines costs double, and NumPy aligns to less than one."""
-    size = int(np.prod(shape))
-    room = np.zeros(size + _CACHE_LINE, np.float32)
-    start = -room.ctypes.data % _CACHE_LINE // room.itemsize
-    return room[start : start + size].reshape(shape)
+    return aligned_zeros((GROUP, lines, int(plan[:, 1:].max()), LANES), _FLOAT)
 
 
 @compiled
