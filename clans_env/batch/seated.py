@@ -90,6 +90,17 @@ class SeatedBatch:
         seated_kernels.observe.run(self.states, self.logs, games, seats, sight, seen, masks)
         return seen, masks
 
+    def distinct_turns(self, env_version: int) -> tuple[ByteRows, ByteRows, Ints, Ints]:
+        """Return what the seats to move see, and their masks, with no observation twice.
+
+        Then come the first game that gives each observation, and the observation of each game.
+        """
+        seats = self.states["to_move"].astype(np.int64)
+        seen, masks = self.observe(np.arange(self.size), seats, env_version)
+        whole_rows = seen.view(f"V{seen.shape[1]}").ravel()
+        _, first, which = np.unique(whole_rows, return_index=True, return_inverse=True)
+        return seen[first], masks[first], first, which
+
     def first_illegal(self, games: Ints, actions: Ints) -> int | None:
         """Return the place of the first action that its game refuses, if any does."""
         place = seated_kernels.first_illegal.run(self.states, games, actions)
