@@ -24,6 +24,7 @@ PUBLIC = {
     """,
     "clans_env.clans_v0": "env raw_env",
     "clans_env.clans_v1": "env raw_env",
+    "clans_env.endgames": "Exploitability NAMES exploitability new_game",
     "clans_env.events": """
         CardGuessed CardRevealed Event ExplorersPlaced ExtraAdded ExtraDrawn GameEnded RoundStarted
         RowResolved TreasureDealt

@@ -1,0 +1,87 @@
+"""A policy's odds in every information state of an endgame that its own play can reach."""
+
+import copy
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clans_env.agents.turns import Memory, Player
+from clans_env.endgames.tree import SEATS, Turn
+from clans_env.engine.actions import NUM_ACTIONS
+from clans_env.engine.jit.compiler import ByteRows
+from clans_env.engine.recall import SIZES
+
+Odds = NDArray[np.float64]
+
+
+class Strategy:
+    """`odds[turn][information state]`, and whether any of them was `sampled`.
+
+    Where the policy's own moves never lead, the odds are uniform, and count for nothing.
+    """
+
+    def __init__(self, player: Player, turns: list[Turn], samples: int) -> None:
+        self._player, self._turns, self._samples = player, turns, samples
+        self._gives_odds = hasattr(player.policy, "probabilities")
+        self._answers: dict[bytes, Odds] = {}
+        self._sequels = [_sequels(turns, turn) for turn in range(len(turns))]
+        self.odds = [turn.masks / turn.masks.sum(axis=1, keepdims=True) for turn in turns]
+        self.sampled = not self._gives_odds
+        for turn in range(SEATS):
+            for state in range(len(turns[turn].seen)):
+                self._follow(turn, state, player.initial_memory(1) if player.remembers else None)
+
+    def _follow(self, turn: int, state: int, memories: Memory) -> None:
+        """Ask here and in the seat's later turns. It holds any of `memories`, at equal odds."""
+        seen = self._turns[turn].seen[[state], : SIZES[self._player.env_version]]
+        mask, sequels = self._turns[turn].masks[[state]], self._sequels[turn][state]
+        after: dict[int, Memory] = defaultdict(lambda: None)
+        if memories is None:
+            # Version 0 cannot tell many information states apart, so one answer serves them all.
+            if (key := seen.tobytes()) not in self._answers:
+                self._answers[key] = self._player.odds(seen, mask, None, self._samples)[0]
+            odds = self._answers[key]
+        elif self._gives_odds and len(memories) == 1 and not sequels:
+            odds = self._player.odds(seen, mask, memories, self._samples)[0]
+        else:
+            odds, after = self._try_out(seen, mask, memories)
+        self.odds[turn][state] = odds
+        for action, sequel in sequels:
+            if odds[action]:
+                self._follow(turn + SEATS, sequel, after[action])
+
+    def _try_out(
+        self, seen: ByteRows, mask: ByteRows, memories: NDArray[Any]
+    ) -> tuple[Odds, dict[int, Memory]]:
+        """Return the odds of a policy with memory, and the memories that each action leaves."""
+        tries = np.arange(self._samples) % len(memories)
+        held = memories[tries]
+        if held.dtype == object:  # or the tries would share what they may change
+            held = np.concatenate([copy.deepcopy(row) for row in held[:, None]])
+        actions, after = self._player.ask_within(seen[0 * tries], mask[0 * tries], held)
+        assert after is not None
+        certain = len({row.tobytes() for row in after[:, None]}) == 1
+        if self._gives_odds and len(memories) == 1 and certain:
+            odds = self._player.odds(seen, mask, memories, self._samples)[0]
+        else:
+            odds, self.sampled = np.bincount(actions, minlength=NUM_ACTIONS) / len(actions), True
+        return odds, {
+            action: after[:1] if certain else after[actions == action]
+            for action in np.flatnonzero(odds).tolist()
+        }
+
+
+def _sequels(turns: list[Turn], turn: int) -> list[list[list[int]]]:
+    """For each information state, list its actions with the seat's next states after them."""
+    sequels: list[list[list[int]]] = [[] for _ in turns[turn].seen]
+    if turn + SEATS < len(turns):
+        own, reply, later = turns[turn : turn + SEATS + 1]
+        moves = own.going_on[reply.histories[reply.going_on]]
+        links = np.column_stack(
+            [own.knowing[own.histories[moves]], own.actions[moves], later.knowing]
+        )
+        for state, *sequel in np.unique(links, axis=0).tolist():
+            sequels[state].append(sequel)
+    return sequels

@@ -1,0 +1,89 @@
+"""Every way that an endgame can go, as arrays, and the best response within them."""
+
+from dataclasses import dataclass
+from itertools import permutations, product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clans_env.batch.seated import SeatedBatch
+from clans_env.engine.actions import NUM_ACTIONS
+from clans_env.engine.jit.compiler import ByteRows, Floats, Ints
+from clans_env.engine.rewards import REWARDS
+from clans_env.engine.state import FACE_DOWN, VALUES, States
+from clans_env.game import Game
+
+SEATS = 2
+
+
+def deal_every_way(game: Game) -> States:
+    """Return the game's state with each possible deal of its face-down cards, in sorted order."""
+    state = game._states[0]
+    hidden = state["status"] == FACE_DOWN
+    by_clan = [
+        permutations(
+            sorted(set(range(1, VALUES + 1)) - set(cards[~down].tolist())), int(down.sum())
+        )
+        for cards, down in zip(state["cards"], hidden, strict=True)
+    ]
+    deals = [sum(hands, ()) for hands in product(*by_clan)]
+    states = np.repeat(game._states, len(deals))
+    states["cards"][:, hidden] = deals
+    return states
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One turn of guessing, in every history that lasts so long.
+
+    Version 1 recalls the whole round, so each distinct observation is one information state.
+    """
+
+    seat: int
+    seen: ByteRows  # by information state
+    masks: ByteRows
+    knowing: Ints  # by history: its information state
+    histories: Ints  # by move: where it is made
+    actions: Ints
+    going_on: Ints  # the moves that lead to the next turn's histories, in order
+    rewards: Floats  # by move: seat 0's, which is 0 until the end
+
+
+def unfold(game: Game) -> list[Turn]:
+    """Let the engine play every legal move in every deal. The game must end in this round."""
+    states, turns = deal_every_way(game), []
+    batch = SeatedBatch.around(states, np.repeat(game._log[None], len(states), axis=0))
+    while batch.size:
+        seat = int(batch.states["to_move"][0])
+        seen, masks, _, knowing = batch.distinct_turns(env_version=1)
+        histories, actions = np.divmod(np.flatnonzero(masks[knowing]), NUM_ACTIONS)
+        batch = batch.copy(histories)
+        batch.play(np.arange(batch.size), actions)
+        going_on = np.flatnonzero(~batch.over())
+        rewards = REWARDS[SEATS, batch.states["winners"], 0]
+        turns.append(Turn(seat, seen, masks, knowing, histories, actions, going_on, rewards))
+        batch = batch.copy(going_on)
+    return turns
+
+
+def best_response(turns: list[Turn], odds: list[NDArray[Any]], seat: int) -> float:
+    """Return the most that `seat` can expect, if the other plays by `odds[turn][state]`."""
+    reach, weights = np.full(len(turns[0].knowing), 1 / len(turns[0].knowing)), []
+    for turn, table in zip(turns, odds, strict=True):
+        weight = reach[turn.histories]
+        if turn.seat != seat:
+            weight = weight * table[turn.knowing[turn.histories], turn.actions]
+        weights.append(weight)
+        reach = weight[turn.going_on]
+    # A history's worth is its value, times the chance that the deal and the other lead to it.
+    worth: Any = np.zeros(0)
+    for turn, weight in zip(turns[::-1], weights[::-1], strict=True):
+        gains = weight * turn.rewards * (-1 if seat else 1)
+        gains[turn.going_on] = worth
+        if turn.seat == seat:
+            knowing, totals = turn.knowing[turn.histories], np.where(turn.masks, 0.0, -np.inf)
+            np.add.at(totals, (knowing, turn.actions), gains)
+            gains *= turn.actions == totals.argmax(axis=1)[knowing]
+        worth = np.bincount(turn.histories, gains)
+    return float(worth.sum())
