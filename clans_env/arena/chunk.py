@@ -80,18 +80,22 @@ class _Contestant(Player):
         rng = policy_rng(match.seed, match.players, chunk.start, holder)
         super().__init__(self._entrant.policy, rng)
         self._chunk, self._moves = chunk, moves
+        self._bad_move: BadMoveError | None = None
 
     def choose(self, batch: SeatedBatch, games: Ints, seats: Ints) -> Ints:
         try:
             return super().choose(batch, games, seats)
-        except BadMoveError as error:
-            fault = "returned a bad answer" if error.game is None else "chose an illegal action"
-            games = games if error.game is None else np.array([error.game])
-            raise self._failure(batch, games, fault, error.cause) from None
         except (Exception, SystemExit) as error:
-            where = traceback.extract_tb(error.__traceback__)[-1]
-            what = f"{type(error).__name__}: {error} ({where.filename}, line {where.lineno})"
-            raise self._failure(batch, games, "raised an error", what) from error
+            # A policy that asks another may pass on that one's bad move, in games of its own.
+            if (bad := self._bad_move) is None or error is not bad:
+                raise self._failure(batch, games, "raised an error", described(error)) from error
+            fault = "returned a bad answer" if bad.game is None else "chose an illegal action"
+            games = games if bad.game is None else np.array([bad.game])
+            raise self._failure(batch, games, fault, bad.cause) from None
+
+    def _blame(self, cause: object, game: int | None = None) -> BadMoveError:
+        self._bad_move = super()._blame(cause, game)
+        return self._bad_move
 
     def _failure(self, batch: SeatedBatch, games: Ints, fault: str, detail: str) -> PolicyError:
         repeats = self._fails(batch, games)
@@ -122,6 +126,12 @@ class _Contestant(Player):
         except (Exception, SystemExit):
             return True
         return False
+
+
+def described(error: BaseException) -> str:
+    """Say what was raised, and where."""
+    where = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__}: {error} ({where.filename}, line {where.lineno})"
 
 
 @Kernel

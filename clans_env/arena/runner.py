@@ -63,10 +63,7 @@ class Run:
         resume: bool = False,
         record: PathLike | None = None,
     ) -> Report:
-        if executor is not None and not callable(getattr(executor, "submit", None)):
-            raise ValueError(
-                f"executor must be a concurrent.futures.Executor, not {brief(executor)}."
-            )
+        check_options({"executor": executor, "save": save, "resume": resume})
         with ExitStack() as stack:
             stack.enter_context(claim_files(run_files(save, resume, record)))
             self._begin(save, resume, record)
@@ -124,8 +121,6 @@ class Run:
 
     def _begin(self, save: PathLike | None, resume: bool, record: PathLike | None) -> None:
         if save is None:
-            if resume:
-                raise ValueError("resume needs save, the JSON file that the run wrote.")
             return
         if resume:
             self._bookmark = storage.restore(self._tallies, self._suite, save)
@@ -137,6 +132,16 @@ class Run:
             size = match.chunk_size
             for start in range(tally.deals, match.deals, size):
                 yield Chunk(match, start, min(start + size, match.deals), keep_actions)
+
+
+def check_options(options: RunOptions) -> None:
+    for name in sorted(options.keys() - RunOptions.__optional_keys__):
+        raise TypeError(f"There is no keyword argument {name!r}.")
+    executor = options.get("executor")
+    if executor is not None and not callable(getattr(executor, "submit", None)):
+        raise ValueError(f"executor must be a concurrent.futures.Executor, not {brief(executor)}.")
+    if options.get("resume") and options.get("save") is None:
+        raise ValueError("resume needs save, the JSON file that the run wrote.")
 
 
 def run_files(

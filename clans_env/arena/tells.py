@@ -22,6 +22,7 @@ from clans_env.game.ruleset import RuleSet, draw_deals
 from clans_env.view import decode_observation
 
 MOST_TELLS = 4
+_BELIEF_BYTES = 2**26  # at once. Beliefs about a recurrent network take megabytes a game.
 # Some 150 habits are tested, on moves that are not independent, so the bar is high.
 _CLEAR_ERRORS, _CLEAR_GAP = 4.5, 0.03
 _ALL_VALUES = np.arange(1, VALUES + 1)
@@ -82,14 +83,20 @@ def read(
 ) -> Reading:
     """Watch games of the champion against `target`, with beliefs that follow `model`."""
     deals, *rngs = np.random.default_rng(seed).spawn(4)
-    batch, everyone = SeatedBatch(ruleset, games), np.arange(games)
-    batch.holders[:] = np.arange(ruleset.num_players) != everyone[:, None] % ruleset.num_players
-    batch.deal(everyone, draw_deals(deals, games))
-    onlooker = _Onlooker(model, samples, games, rngs[0], rngs[1])
-    watched = _Watched(target, rngs[2])
-    take_turns(batch, [onlooker, watched])
-    seen, actions = map(np.concatenate, zip(*watched.moves, strict=True))
-    counting, placements, guesses = (_hit_rate(hits, onlooker.turns) for hits in onlooker.hits)
+    size = max(1, _BELIEF_BYTES // Beliefs(model).initial_memory(1).nbytes)
+    seats, moves, hits, turns = np.arange(ruleset.num_players), [], [], []
+    for part in np.array_split(np.arange(games), -(-games // size)):
+        batch = SeatedBatch(ruleset, len(part))
+        batch.holders[:] = seats != part[:, None] % len(seats)
+        batch.deal(np.arange(batch.size), draw_deals(deals, batch.size))
+        onlooker = _Onlooker(model, samples, batch.size, rngs[0], rngs[1])
+        watched = _Watched(target, rngs[2])
+        take_turns(batch, [onlooker, watched])
+        moves += watched.moves
+        hits.append(onlooker.hits)
+        turns.append(onlooker.turns)
+    seen, actions = map(np.concatenate, zip(*moves, strict=True))
+    counting, placements, guesses = (_hit_rate(each, np.hstack(turns)) for each in np.hstack(hits))
     return Reading(games, counting, placements, guesses, _plainest(_habits(seen, actions)))
 
 

@@ -51,6 +51,11 @@ class TrainedResponse:
         return log_probs.argmax(dim=1).numpy(), memory
 
 
+def games_for(steps: int) -> int:
+    """Return how many games a training of this length plays at once."""
+    return min(GAMES, -(-steps // HORIZON))
+
+
 def train_response(
     target: Policy,
     beliefs: Beliefs,
@@ -75,7 +80,7 @@ def train_response(
         if step >= steps:
             return network
         rng = np.random.default_rng([seed, step])
-        sparring = _Sparring(target, beliefs, ruleset, min(GAMES, -(-steps // HORIZON)), rng)
+        sparring = _Sparring(target, beliefs, ruleset, games_for(steps), rng)
         bar = stack.enter_context(
             tqdm(total=steps, initial=step, unit="step", unit_scale=True, disable=not progress)
         )

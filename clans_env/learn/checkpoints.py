@@ -89,7 +89,7 @@ class Checkpoint:
             indexes = optimizer.state_dict()["param_groups"][0]["params"]
             moments = {index: tables[f"optimizer{number}/{index}"] for index in indexes}
             optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
-        tqdm.write(f"Resuming {self.path.parent} from step {self.step:,}.")
+        tqdm.write(f"Resuming {self.path} from step {self.step:,}.")
 
     def _hold(self, claim: ExitStack) -> None:
         self._claim = claim

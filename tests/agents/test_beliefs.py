@@ -211,3 +211,36 @@ def test_the_search_finds_a_planted_tell():
 def test_the_search_beats_a_policy_with_memory():
     result = evaluate(BeliefSearch(Moody(), worlds=2, samples=1), Moody(), num_players=3, games=12)
     assert result.ci95[0] > 1 / 3
+
+
+class Diarist:
+    """Changes a list in place, and plays by how long it is. Notes its largest batch."""
+
+    largest = 0
+
+    def initial_memory(self, count):
+        return np.frompyfunc(lambda _: [], 1, 1)(np.arange(count))
+
+    def step(self, observations, action_masks, memory, rng):
+        self.largest = max(self.largest, len(memory))
+        for diary in memory:
+            diary.append(None)
+        return Blurts().act(observations, action_masks, rng), memory
+
+
+def test_a_models_objects_remember_only_their_own_turns(rng):
+    game, beliefs = Game(2, seed=0, first_player=1), Beliefs(Diarist(), samples=2)
+    lay_out(game, [[1, 2, 3, 4], [2, 5, 1, 3]])
+    game.step(Guess(1, 1, 5))
+    memory = beliefs.update(game.observe(0, 1)[0][None], beliefs.initial_memory(1), rng)
+    assert {len(diary) for diary in memory["minds"][0, 1]} == {3}  # an extra, a hand and a guess
+
+
+def test_a_model_is_asked_in_parts_which_change_no_move(monkeypatch):
+    results, models = [], [Diarist(), Diarist()]
+    for each in models:
+        search = BeliefSearch(each, worlds=1, samples=1)
+        results.append(evaluate(search, "counter", num_players=2, games=2))
+        monkeypatch.setattr("clans_env.agents.exploit.model._BYTES_AT_ONCE", 50_000)
+    assert results[0] == results[1]
+    assert models[1].largest < 50 < models[0].largest
