@@ -23,13 +23,16 @@ class Settings(CommonSettings):
     out: Path = Path("runs/quickstart.npz")
     """Where to save the weights."""
     evaluation_games: int = 3000
+    env_version: int = 0
+    """1 shows the agent the log of this round and the last."""
 
     positive = ("steps",)
 
 
 def main(settings: Settings) -> None:
     deck = settings.load_deck()
-    env = ClansVecEnv(512, settings.players, OpponentPool([*BOTS, "tactician"]), deck=deck)
+    pool = OpponentPool([*BOTS, "tactician"])
+    env = ClansVecEnv(512, settings.players, pool, deck=deck, env_version=settings.env_version)
     model = MaskablePPO(
         ClansPolicy,
         env,
