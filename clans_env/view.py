@@ -18,7 +18,7 @@ from clans_env.engine.recall import LAYOUTS, RECORDS, SIZES
 from clans_env.engine.state import CLAN_AT, States
 from clans_env.support.checks import whole_number
 
-_empty, _INT8 = np.empty, np.dtype(np.int8)  # looked up once, because every move needs them
+_INT8 = np.dtype(np.int8)
 
 
 class Phase(IntEnum):
@@ -138,7 +138,7 @@ def check_observations(observations: ArrayLike, env_version: int | None = None) 
 
 def look(states: States, seat: int, sight: int = OWN_SIGHT) -> tuple[Bytes, Bytes]:
     """Return a seat's observation and mask of an array of one game."""
-    seen, mask = _empty(OBSERVATION_SIZE, _INT8), _empty(NUM_ACTIONS, _INT8)
+    seen, mask = np.empty(OBSERVATION_SIZE, _INT8), np.empty(NUM_ACTIONS, _INT8)
     game_kernels.observe.run_unchecked(states, seat, sight, seen, mask)
     return seen, mask
 
@@ -147,7 +147,7 @@ def look_recalling(
     states: States, log: Bytes, seat: int, sight: int = OWN_SIGHT
 ) -> tuple[Bytes, Bytes]:
     """The same in version 1."""
-    seen, mask = _empty(SIZES[1], _INT8), _empty(NUM_ACTIONS, _INT8)
+    seen, mask = np.empty(SIZES[1], _INT8), np.empty(NUM_ACTIONS, _INT8)
     game_kernels.observe_recalling.run_unchecked(states, log, seat, sight, seen, mask)
     return seen, mask
 

@@ -37,6 +37,8 @@ class Player:
     def __init__(self, policy: Any, rng: np.random.Generator, role: str = "policy") -> None:
         self.policy, self.rng, self._role = policy, rng, role
         self.env_version, self.remembers = env_version_of(policy), has_memory(policy)
+        # A subclass or a patched bot may have another `act`, so it gets no shortcut.
+        self._has_shortcut = "_choose_on_states" in vars(type(policy))
         # Where each game is seeded by itself, these stand in for `rng`.
         self.game_rngs: Sequence[np.random.Generator] | None = None
         self._memory: Any = None  # by game and seat
@@ -45,10 +47,11 @@ class Player:
     def choose(self, batch: SeatedBatch, games: Ints, seats: Ints) -> Ints:
         """Return a legal action for each of `seats`, which are to move in `games`."""
         rngs = self.game_rngs
-        if self._has_shortcut:
-            if rngs is None:
-                return self.choose_by(self.rng.random(len(games)), batch, games, seats)
-            luck = np.array([rngs[game].random() for game in games.tolist()])
+        if self._has_shortcut and not vars(self.policy):
+            if rngs is None or len(rngs) == 1:
+                luck = (rngs[0] if rngs else self.rng).random(len(games))
+            else:
+                luck = np.array([rngs[game].random() for game in games.tolist()])
             return self.choose_by(luck, batch, games, seats)
         if rngs is None:
             return self._choose(batch, games, seats, self.rng)
@@ -57,16 +60,11 @@ class Player:
 
     def choose_by(self, luck: Floats, batch: SeatedBatch, games: Ints, seats: Ints) -> Ints:
         """Choose by a given number from 0 to 1 for each turn, if the policy's kind allows that."""
-        if self._has_shortcut:
+        if self._has_shortcut and not vars(self.policy):
             actions = np.empty(len(games), np.int64)
             self.policy._choose_on_states(batch.states, games, luck, actions)
             return actions
         return self._choose(batch, games, seats, self.rng)
-
-    @property
-    def _has_shortcut(self) -> bool:
-        """A subclass or a patched bot may have another `act`, so it gets none."""
-        return "_choose_on_states" in vars(type(self.policy)) and not vars(self.policy)
 
     def choose_one(self, batch: SeatedBatch) -> int:
         """Choose for the seat to move in a batch's only game."""

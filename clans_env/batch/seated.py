@@ -25,6 +25,8 @@ from clans_env.game.starts import Start, first_game, next_game, start_batch
 
 # At the peak of a step, with the observations that policies and the caller hold.
 _BYTES_PER_GAME = 4000
+_NO_TURN = np.empty(0, np.int64), np.empty(0, np.int64)
+_TURNS = [(np.zeros(1, np.int64), np.full(1, seat, np.int64)) for seat in range(MAX_PLAYERS)]
 _ANY_RULESET = RuleSet.of(MAX_PLAYERS, None, 1)  # enough to say why a move is illegal
 
 
@@ -160,6 +162,17 @@ class SeatedGame(SeatedBatch):
 
     def deal_next(self, games: Ints, deals: Seeds) -> None:
         self.game = next_game(self.game, int(deals[0]))
+
+    # The game knows these, which spares a kernel's call at every move.
+
+    def waiting(self, holder: int) -> tuple[Ints, Ints]:
+        seat = self.game.to_move
+        if seat is None or self.holders.item(seat) != holder:
+            return _NO_TURN
+        return _TURNS[seat]
+
+    def over(self) -> Flags:
+        return np.array([self.game.is_over])
 
     def play(self, games: Ints, actions: Ints) -> None:
         for action in actions.tolist():

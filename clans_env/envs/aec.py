@@ -118,9 +118,9 @@ class ClansAECEnv(AECEnv):  # type: ignore[misc]
         self._follow(game)
 
     def observe(self, agent: str) -> dict[str, Bytes]:
-        if agent not in self._seats:
-            self._check_agent(agent)
-        observation, mask = (self._game or self.game).observe(self._seats[agent], self.env_version)
+        if (seat := self._seats.get(agent)) is None:
+            seat = self._seats[self._check_agent(agent)]
+        observation, mask = (self._game or self.game)._observe(seat, self.env_version)
         return {"observation": observation, "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:

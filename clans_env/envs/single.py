@@ -58,7 +58,7 @@ class ClansEnv(GymnasiumBase, gymnasium.Env[Any, Any]):
     @property
     def seat(self) -> int:
         """The learner's seat in this game."""
-        return int(self._learner.seats[0])
+        return int(self._learner.seats.item())
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -91,7 +91,7 @@ class ClansEnv(GymnasiumBase, gymnasium.Env[Any, Any]):
     def _next_turn(self) -> tuple[Any, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        observation, mask = self.game.observe(self.seat, self.env_version)
+        observation, mask = self._batch.game._observe(self.seat, self.env_version)
         info: dict[str, Any] = {"action_mask": mask}
         if self.env_version:
             info["opponents"] = self._learner.line_ups()[0]

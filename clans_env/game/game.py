@@ -14,7 +14,7 @@ from clans_env.engine.actions import NUM_ACTIONS, PLACEMENTS
 from clans_env.engine.game_kernels import FROM_SEED, REFUSED
 from clans_env.engine.jit.compiler import Bytes
 from clans_env.engine.log import LOG_SIZE
-from clans_env.engine.observation import FULL_SIGHT, OWN_SIGHT, PUBLIC_SIGHT
+from clans_env.engine.observation import FULL_SIGHT, OBSERVATION_SIZE, OWN_SIGHT, PUBLIC_SIGHT
 from clans_env.engine.rewards import REWARDS
 from clans_env.engine.state import MAX_CARDS, OVER
 from clans_env.errors import IllegalActionError
@@ -42,6 +42,8 @@ from clans_env.view import (
     read_view,
     seats_in,
 )
+
+_empty, _INT8 = np.empty, np.dtype(np.int8)  # looked up once, because every move needs them
 
 
 class Game:
@@ -135,7 +137,10 @@ class Game:
     def step(self, action: SupportsIndex) -> None:
         """Play for the seat to move. An illegal action raises and changes nothing."""
         id_ = action if type(action) is int and 0 <= action < NUM_ACTIONS else action_id(action)
-        with self._caller:
+        caller = self._caller
+        if not (caller and caller.pop()):  # `with`, spelt out because every move comes this way
+            raise caller.refusal()
+        try:
             phase, seat = game_kernels.play.run_unchecked(self._states, self._log, id_)
             if phase == REFUSED:
                 raise refusal(self._states, self.deck, id_)
@@ -143,6 +148,8 @@ class Game:
             self._phase, self._seat = phase, seat
             if phase > OVER:
                 self._settle()
+        finally:
+            caller.append(True)
 
     def forfeit(self) -> None:
         """End the game against the seat to move. The others share the win."""
@@ -156,11 +163,16 @@ class Game:
         """Return a seat's observation and action mask, as new arrays."""
         if type(seat) is not int or not 0 <= seat < self._ruleset.num_players:
             seat = self._check_seat(seat)
-        if type(env_version) is not int or not 0 <= env_version <= 1:
+        if type(env_version) is not int or env_version >> 1:
             env_version = check_env_version(env_version)
+        return self._observe(seat, env_version)
+
+    def _observe(self, seat: int, env_version: int) -> tuple[Bytes, Bytes]:
         if env_version:
             return look_recalling(self._states, self._log, seat)
-        return look(self._states, seat)
+        seen, mask = _empty(OBSERVATION_SIZE, _INT8), _empty(NUM_ACTIONS, _INT8)  # `look`, inlined
+        game_kernels.observe.run_unchecked(self._states, seat, OWN_SIGHT, seen, mask)
+        return seen, mask
 
     def view(self, seat: int | None = None, *, all_seeing: bool = False) -> View:
         """Return what `seat` sees or, with no seat, what is public. `all_seeing` hides no card."""

@@ -84,6 +84,9 @@ def check_seed(seed: object) -> int:
 
 
 def draw_deals(rng: np.random.Generator, count: int) -> Seeds:
+    """Return what `rng.integers` gives over all 64 bits, which for our generators takes longer."""
+    if type(rng.bit_generator) is np.random.PCG64:
+        return rng.bit_generator.random_raw(count)
     return rng.integers(MAX_SEED, size=count, dtype=np.uint64, endpoint=True)
 
 

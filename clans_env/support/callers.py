@@ -5,16 +5,19 @@ class OneCaller(list[bool]):
     """A `with` block that refuses to be entered twice at once. It holds one token, or none."""
 
     def __init__(self) -> None:
-        super().__init__([True])
+        self.append(True)
 
     def __enter__(self) -> None:
         try:
             self.pop()
         except IndexError:
-            raise RuntimeError(
-                "Another call on these games has not returned yet. Give each thread its own game "
-                "or environment."
-            ) from None
+            raise self.refusal() from None
+
+    def refusal(self) -> RuntimeError:
+        return RuntimeError(
+            "Another call on these games has not returned yet. Give each thread its own game "
+            "or environment."
+        )
 
     def __exit__(self, *_: object) -> None:
         self.append(True)
