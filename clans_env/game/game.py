@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from queue import Empty
 from typing import Any, Self, SupportsIndex
 
 import numpy as np
@@ -137,10 +138,9 @@ class Game:
     def step(self, action: SupportsIndex) -> None:
         """Play for the seat to move. An illegal action raises and changes nothing."""
         id_ = action if type(action) is int and 0 <= action < NUM_ACTIONS else action_id(action)
-        caller = self._caller
-        if not (caller and caller.pop()):  # `with`, spelt out because every move comes this way
-            raise caller.refusal()
-        try:
+        caller, refused = self._caller, False
+        try:  # `with caller`, spelt out because every move comes this way
+            caller.get_nowait()
             phase, seat = game_kernels.play.run_unchecked(self._states, self._log, id_)
             if phase == REFUSED:
                 raise refusal(self._states, self.deck, id_)
@@ -148,8 +148,12 @@ class Game:
             self._phase, self._seat = phase, seat
             if phase > OVER:
                 self._settle()
+        except Empty:
+            refused = True
+            raise caller.refusal() from None
         finally:
-            caller.append(True)
+            if not refused:
+                caller.put(None)
 
     def forfeit(self) -> None:
         """End the game against the seat to move. The others share the win."""
