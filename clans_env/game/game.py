@@ -257,6 +257,14 @@ class Game:
         twin._events, twin._told, twin._told_states = events, 0, copy_state(twin._states)
         return twin
 
+    def _regain_history(self) -> None:
+        """Let a resampled game begin at its present position, so that it can be recorded."""
+        if self._resampled:
+            position, events = describe_position(self._states), self.events
+            read_position(position, self.deck, self.max_rounds, 0)  # a record must be readable
+            self._position, self._history, self._resampled = position, [], False
+            self._events, self._told, self._told_states = events, 0, copy_state(self._states)
+
     def _stand_at(
         self, position: Position, players: object, deck: object, max_rounds: int, seed: int
     ) -> None:

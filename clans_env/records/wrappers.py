@@ -1,5 +1,6 @@
 """Recording the games that an environment plays."""
 
+import os
 from collections.abc import Sequence
 from typing import Any, SupportsFloat
 
@@ -49,6 +50,7 @@ class Recorder:
         if self._unwritten and self._unwritten[0] is not game:  # an inner wrapper has reset
             self.flush()
         if not self._unwritten and not game.is_over:
+            game._regain_history()
             seat, names = getattr(self._env, "seat", 0), self._players
             self._unwritten = game, names and names[-seat:] + names[:-seat]
 
@@ -90,9 +92,9 @@ class RecordedAECEnv(BaseWrapper):  # type: ignore[misc]
 
 class RecordedEnv(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
     def __init__(self, env: Any, path: PathLike, players: Sequence[str] | None) -> None:
-        gymnasium.utils.RecordConstructorArgs.__init__(self, path=path, players=players)
-        super().__init__(env)
         self._recorder = Recorder(env, path, players)
+        gymnasium.utils.RecordConstructorArgs.__init__(self, path=os.fspath(path), players=players)
+        super().__init__(env)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -216,3 +216,16 @@ def test_advise_shows_the_movers_table_and_best_moves(capsys):
     out = capsys.readouterr().out
     assert out.count("% ") == 3 and "for clan 1's card" in out and "final reward" in out
     assert out.count("[?]") == 5  # four cards, and the key
+
+
+def test_a_resampled_start_is_recorded_from_its_position(players, rng, tmp_path):
+    game, path = Game(players, seed=0), tmp_path / "games.jsonl"
+    for _ in range(25):
+        game.step(rng.choice(game.legal_actions()))
+    world = game.resample(0, rng)
+    env = record_games(clans_v1.env(players), path)
+    env.reset(options={"game": world})
+    play_aec(env, rng)
+    [record] = read_records(path)
+    assert record.game.events[1:] == env.unwrapped.game.events[len(game.events) :]
+    assert record.game.is_over
