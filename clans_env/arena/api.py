@@ -14,10 +14,9 @@ from clans_env.arena.report import Report
 from clans_env.arena.runner import Run, RunOptions
 from clans_env.arena.statistics import Result
 from clans_env.arena.suites import suite_matches
-from clans_env.deck import Deck
 from clans_env.engine.state import MAX_PLAYERS, MIN_PLAYERS
 from clans_env.envs.opponents import OpponentPool
-from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS, RuleSet, check_seed, check_series
+from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS, DeckSpec, RuleSet, check_seed, check_series
 from clans_env.support.checks import as_integer, brief, listed, whole_number
 
 DEFAULT_GAMES = 3000
@@ -37,7 +36,7 @@ def evaluate(
     num_players: int = 3,
     games: int = DEFAULT_GAMES,
     seed: int = 0,
-    deck: Deck | None = None,
+    deck: DeckSpec = None,
     max_rounds: int = DEFAULT_MAX_ROUNDS,
     series: int = 1,
     allow_pickle: bool = False,
@@ -61,7 +60,7 @@ def cross_table(
     num_players: int | Sequence[int] = 3,
     games: int = DEFAULT_GAMES,
     seed: int = 0,
-    deck: Deck | None = None,
+    deck: DeckSpec = None,
     max_rounds: int = DEFAULT_MAX_ROUNDS,
     series: int = 1,
     allow_pickle: bool = False,
@@ -79,7 +78,7 @@ def mixed_table(
     *,
     games: int = DEFAULT_GAMES,
     seed: int = 0,
-    deck: Deck | None = None,
+    deck: DeckSpec = None,
     max_rounds: int = DEFAULT_MAX_ROUNDS,
     series: int = 1,
     allow_pickle: bool = False,
@@ -102,7 +101,7 @@ def run_suite(
 
 
 def identify(
-    policy: PolicySpec, *, num_players: int = 3, deck: Deck | None = None
+    policy: PolicySpec, *, num_players: int = 3, deck: DeckSpec = None
 ) -> dict[str, str | None]:
     """Return hashes of a policy's "weights", "code" and "play", to tell later if it has changed."""
     trial = Trial.before(RuleSet.of(num_players, deck, DEFAULT_MAX_ROUNDS), MAX_GAMES)
@@ -116,7 +115,7 @@ def cross_matches(
     num_players: int | Sequence[int],
     games: int,
     seed: int,
-    deck: Deck | None,
+    deck: DeckSpec,
     max_rounds: int,
     allow_pickle: bool,
     series: int = 1,
@@ -163,7 +162,7 @@ def mixed_match(
     policies: Policies,
     games: int,
     seed: int,
-    deck: Deck | None,
+    deck: DeckSpec,
     max_rounds: int,
     allow_pickle: bool,
     series: int = 1,

@@ -26,9 +26,9 @@ def pool_spec(field: object) -> PoolSpec | None:
     if not isinstance(field, OpponentPool):
         return field if isinstance(field, PoolSpec) else None
     members: list[tuple[str | None, PolicySpec]] = []
-    for spec, loaded in zip(field._specs, field.policies, strict=True):
+    for spec, loaded in zip(field._arguments()[0], field.policies, strict=True):
         name = os.fspath(spec) if isinstance(spec, str | os.PathLike) else None
         # A file may have changed since the pool read it. Workers import a module for themselves.
         from_file = isinstance(loaded, NetworkPolicy | RecurrentPolicy)
         members.append((name, loaded if from_file else spec))
-    return PoolSpec(members, tuple(field.weights.tolist()))
+    return PoolSpec(members, tuple(map(float, field.weights)))

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from clans_env.actions import action_ids
 from clans_env.agents.bots.simple import RandomPolicy
+from clans_env.agents.policy import Policy
 from clans_env.agents.turns import Player, take_turns
 from clans_env.batch.seated import SeatedBatch, SeatedGame
 from clans_env.engine.actions import NUM_ACTIONS
@@ -60,7 +61,7 @@ class Learners:
         seat: int | None = None,
     ) -> None:
         self._batch, self.size, self._count = batch, batch.size, batch.ruleset.num_players
-        self._opponents = Opponents(opponents, self._count)
+        self._opponents, self.opponents = Opponents(opponents, self._count), opponents
         self._illegal = IllegalActions(illegal_action)
         if (reward := as_finite(backpack_reward)) is None:
             raise ValueError(
@@ -110,7 +111,7 @@ class Learners:
     def set_opponents(self, opponents: OpponentsSpec) -> None:
         """Replace the opponents, in games in progress too. The new ones remember nothing."""
         with self._caller:
-            self._opponents = Opponents(opponents, self._count)
+            self._opponents, self.opponents = Opponents(opponents, self._count), opponents
             if self._players:
                 self._make_players()
                 for games, rng in self._groups(self._games):
@@ -159,10 +160,12 @@ class Learners:
             raise RuntimeError("There is no game yet. Call reset() first.")
 
     def _make_players(self) -> None:
-        rngs = self._play_rngs
-        self._players = [Player(each, rngs[0], "opponent") for each in self._opponents.policies]
-        for player in self._players:
-            player.game_rngs = rngs if self._apart else None
+        self._players = [self._new_player(each) for each in self._opponents.policies]
+
+    def _new_player(self, policy: Policy) -> Player:
+        player = Player(policy, self._play_rngs[0], "opponent")
+        player.game_rngs = self._play_rngs if self._apart else None
+        return player
 
     def _groups(self, games: Ints) -> list[tuple[Ints, Generator]]:
         """Divide games by the generator that deals them."""
@@ -201,6 +204,9 @@ class Learners:
 
     def _move_opponents(self) -> None:
         self._opponent_to_move = True
+        for place, policy in enumerate(self._opponents.policies):  # a user may edit a pool's list
+            if place == len(self._players) or self._players[place].policy is not policy:
+                self._players[place : place + 1] = [self._new_player(policy)]
         take_turns(self._batch, self._players)
         self._opponent_to_move = False
 

@@ -20,8 +20,9 @@ class OpponentPool:
     def __init__(
         self, policies: Sequence[PolicySpec], weights: Sequence[float] | None = None
     ) -> None:
-        self._specs = listed("policies", policies, MAX_POOL)
-        self.policies = [load_policy(spec) for spec in self._specs]
+        specs = listed("policies", policies, MAX_POOL)
+        self.policies = [load_policy(spec) for spec in specs]
+        self._origins = list(zip(self.policies, specs, strict=True))
         count = len(self.policies)
         given = [1.0] * count if weights is None else listed("weights", weights, MAX_POOL)
         odds = np.array([as_finite(each) for each in given], float)  # None becomes NaN
@@ -30,9 +31,20 @@ class OpponentPool:
                 f"A pool needs at least one policy, and one weight of 0 or more for each, not all "
                 f"0. It has {count} policies and weights {brief(weights)}."
             )
-        self._given_weights = odds.tolist()
-        odds /= odds.max()  # so that the sum cannot overflow
-        self.weights = odds / odds.sum()
+        self._given_weights = odds
+        self.weights = _shares(odds)
+
+    def _arguments(self) -> tuple[list[PolicySpec], list[float]]:
+        """Return what makes this pool as it is now: a user may have edited its attributes."""
+        specs = {id(policy): spec for policy, spec in self._origins}
+        unedited = np.array_equal(self.weights, _shares(self._given_weights))
+        weights = self._given_weights if unedited else np.asarray(self.weights, float)
+        return [specs.get(id(each), each) for each in self.policies], weights.tolist()
+
+
+def _shares(odds: NDArray[np.float64]) -> NDArray[np.float64]:
+    odds = odds / odds.max()  # so that the sum cannot overflow
+    return np.asarray(odds / odds.sum())
 
 
 OpponentsSpec: TypeAlias = PolicySpec | Sequence[PolicySpec] | OpponentPool | Mapping[str, Any]

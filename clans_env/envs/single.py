@@ -41,46 +41,45 @@ class ClansEnv(GymnasiumBase, gymnasium.Env[Any, Any]):
     ) -> None:
         self._ruleset = RuleSet.of(num_players, deck, max_rounds)
         self._batch = SeatedGame(self._ruleset, check_series(series, self.env_version))
-        self._learner = Learners(
+        self._learners = Learners(
             self._batch, opponents, illegal_action, backpack_reward, self.env_version, seat
         )
         self._renderer = Renderer(render_mode, viewpoint, self._ruleset.num_players)
         self.render_mode = render_mode
         self.observation_space = spaces.observation_space(self.env_version, self._dtype(dtype))
         self.action_space = spaces.action_space()
+        self._reseed(None)  # or reading `np_random` would make a generator that copies share
 
     @property
     def game(self) -> Game:
         """The game in progress, secrets included. Step a clone of it, never the game itself."""
-        self._learner.check_started()
+        self._learners.check_started()
         return self._batch.game
 
     @property
     def seat(self) -> int:
         """The learner's seat in this game."""
-        return int(self._learner.seats.item())
+        return int(self._learners.seats.item())
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         start = read_start(self._ruleset, options)
-        self._learner.reset([self._reseed(seed)], None if start is None else [start])
+        self._learners.reset([self._reseed(seed)], None if start is None else [start])
         return self._next_turn()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        if self.game.is_over:
+        if (game := self.game).is_over:
             raise RuntimeError("The game is over. Call reset() before step().")
-        rewards, terminated, truncated = self._learner.step(np.array([action_id(action)]))
+        rewards, terminated, truncated = self._learners.step(np.array([action_id(action)]))
+        if self.render_mode == "human" and self.game is not game:  # it ended, within a series
+            self._renderer.render(game, self.seat)
         observation, info = self._next_turn()
         return observation, rewards.item(), terminated.item(), truncated.item(), info
 
     def action_masks(self) -> Flags:
         """Return the learner's legal actions, as sb3-contrib asks for them."""
         return self.game.observe(self.seat)[1].view(np.bool_)
-
-    def set_opponents(self, opponents: OpponentsSpec) -> None:
-        """Replace the opponents, in the game in progress too."""
-        self._learner.set_opponents(opponents)
 
     def render(self) -> Any:
         return self._renderer.render(self.game, self.seat)
@@ -94,7 +93,7 @@ class ClansEnv(GymnasiumBase, gymnasium.Env[Any, Any]):
         observation, mask = self._batch.game._observe(self.seat, self.env_version)
         info: dict[str, Any] = {"action_mask": mask}
         if self.env_version:
-            info["opponents"] = self._learner.line_ups()[0]
+            info["opponents"] = self._learners.line_ups()[0]
         return observation.astype(self.observation_space.dtype, copy=False), info
 
 

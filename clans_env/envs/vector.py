@@ -17,7 +17,7 @@ from clans_env.envs.opponents import OpponentsSpec
 from clans_env.envs.options import IllegalActionMode, read_starts
 from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS, DeckSpec, RuleSet, check_series
 from clans_env.support.checks import brief, whole_number
-from clans_env.support.generators import Unseeded, reseeded
+from clans_env.support.generators import offspring, reseeded
 
 _AUTORESET_MODES = {
     spelling: mode
@@ -73,6 +73,7 @@ class ClansVectorEnv(GymnasiumBase, VectorEnv[Any, Any, Any]):
         self.single_action_space = spaces.action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._reseed(None)  # or reading `np_random` would make a generator that copies share
 
     def reset(
         self, *, seed: int | list[int | None] | None = None, options: dict[str, Any] | None = None
@@ -93,10 +94,6 @@ class ClansVectorEnv(GymnasiumBase, VectorEnv[Any, Any, Any]):
         """Return every learner's legal actions."""
         return self._learners.observe()[1].view(np.bool_)
 
-    def set_opponents(self, opponents: OpponentsSpec) -> None:
-        """Replace the opponents, in games in progress too."""
-        self._learners.set_opponents(opponents)
-
     def _generators(self, seed: Any) -> np.random.Generator | list[np.random.Generator]:
         seeds = [None] * self.num_envs
         if isinstance(seed, list | tuple):
@@ -109,7 +106,7 @@ class ClansVectorEnv(GymnasiumBase, VectorEnv[Any, Any, Any]):
         if given and not self.env_version:  # the whole list is hashed into one seed
             seed = int(np.random.default_rng(given).integers(2**63))
         elif seed is None and (given or self._game_rngs):
-            rngs = self._game_rngs or [Unseeded() for _ in seeds]
+            rngs = self._game_rngs or offspring(self._reseed(None), self.num_envs)
             self._game_rngs = list(map(reseeded, rngs, seeds))
             return self._game_rngs
         rng, self._game_rngs = self._reseed(seed), None

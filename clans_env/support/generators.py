@@ -24,3 +24,10 @@ def reseeded(rng: np.random.Generator | None, seed: object) -> np.random.Generat
     if seed is not None:
         return np.random.default_rng(whole_number("seed", seed, 0))
     return Unseeded() if rng is None or isinstance(rng, Unseeded) else rng
+
+
+def offspring(rng: np.random.Generator, count: int) -> list[np.random.Generator]:
+    """Return generators that follow from `rng`'s seed, or that have none if it has none."""
+    if isinstance(rng, Unseeded):
+        return [Unseeded() for _ in range(count)]
+    return [np.random.default_rng(seed) for seed in rng.integers(2**63, size=count)]

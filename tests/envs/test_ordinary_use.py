@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import signal
 import threading
 from pathlib import Path
 
@@ -12,7 +13,10 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode
 
 from clans_env import BatchEnv, Deck, Game, OpponentPool, clans_v0, clans_v1, load_deck
+from clans_env.arena import evaluate
 from clans_env.engine import batch_kernels
+from clans_env.records import record_games
+from clans_env.support.callers import OneCaller
 from tests.helpers import FirstLegal, play_aec
 
 DATA = Path(__file__).parents[1] / "data"
@@ -68,6 +72,8 @@ def test_the_entropy_of_an_unseeded_reset_repeats_it():
         {"deck": Deck(["a", "b"], [20, 9], [1, 2]), "num_players": np.int64(4)},
         {"deck": DATA / "deck_v1.toml", "dtype": np.float32},
         {"opponents": OpponentPool(["random", DATA / "weights_v1_slots.npz"], [1, 3])},
+        {"opponents": {"policies": [DATA / "weights_v1_slots.npz"], "weights": np.ones(1)}},
+        {"deck": {"names": ["a", "b"], "counts": np.array([20, 9]), "paws": [1, 2]}},
         {"opponents": ("tactician", DATA / "weights_v1_slots.npz")},
     ],
 )
@@ -170,3 +176,72 @@ def test_a_vector_environment_refuses_a_call_within_a_call():
     envs = gymnasium.make_vec("Clans-v0", opponents=Meddler(), seat=0)
     with pytest.raises(RuntimeError, match="has not returned"):
         envs.reset(options={"games": [Game(first_player=1)]})
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
+def test_ctrl_c_never_leaves_games_locked():
+    caller = OneCaller()
+    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        for _ in range(50):
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_VIRTUAL, 1e-4)
+                while True:
+                    with caller:
+                        pass
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
+
+
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+def test_reading_the_generator_does_not_seed_the_copies(make):
+    env = make("Clans-v0")
+    assert env.np_random
+    assert len({deals(copy.deepcopy(env)) for _ in range(4)}) == 4
+
+
+def test_a_game_that_is_not_reseeded_follows_from_the_earlier_seed():
+    def later(seed):
+        envs = gymnasium.make_vec("Clans-v1", 4)
+        envs.reset(seed=seed)
+        return envs.reset(seed=[1, None, None, None])[0].tobytes()
+
+    assert later(0) == later(0) != later(1)
+
+
+def test_gymnasiums_set_attr_replaces_the_opponents():
+    envs, newcomer = gymnasium.make_vec("Clans-v0", 2, "sync"), FirstLegal()
+    _, info = envs.reset(seed=0)
+    envs.set_attr("opponents", newcomer)
+    for _ in range(3):
+        *_, info = envs.step(info["action_mask"].argmax(axis=-1))
+    assert newcomer.seen and envs.get_attr("opponents") == (newcomer, newcomer)
+
+
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+def test_a_policy_put_into_a_pool_plays_at_once(make):
+    pool, newcomer = OpponentPool(["random"]), FirstLegal()
+    env = make("Clans-v0", opponents=pool)
+    _, info = env.reset(seed=0)
+    pool.policies[0] = newcomer
+    for _ in range(3):
+        *_, info = env.step(info["action_mask"].argmax(axis=-1))
+    assert newcomer.seen
+
+
+def test_the_arena_and_a_spec_take_a_pool_as_it_has_been_edited():
+    pool, meant = OpponentPool(["random", "counter"]), OpponentPool(["counter", "random"], [3, 1])
+    pool.policies.reverse()
+    pool.weights = np.array([0.75, 0.25])
+    assert evaluate("random", pool, games=60) == evaluate("random", meant, games=60)
+    saved = gymnasium.make("Clans-v0", opponents=pool).spec.kwargs["opponents"]
+    assert saved == {"policies": ["counter", "random"], "weights": [0.75, 0.25]}
+
+
+def test_a_recording_environments_spec_survives_json(tmp_path):
+    env = record_games(gymnasium.make("Clans-v1"), tmp_path / "games.jsonl")
+    again = gymnasium.make(EnvSpec.from_json(env.spec.to_json()))
+    again.step(again.reset(seed=0)[1]["action_mask"].argmax())
+    again.close(), env.close()
+    assert (tmp_path / "games.jsonl").read_text().count("\n") == 1

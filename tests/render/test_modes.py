@@ -5,6 +5,7 @@ import os
 import pickle
 import subprocess
 import sys
+from functools import partial
 from types import SimpleNamespace
 
 import gymnasium
@@ -14,7 +15,7 @@ import pytest
 from moviepy import VideoFileClip
 from pettingzoo.test import render_test
 
-from clans_env import clans_v0
+from clans_env import clans_v0, clans_v1
 from clans_env.render.picture import window
 from clans_env.render.renderer import Renderer
 from clans_env.render.scene import RESOLUTION_TIME
@@ -191,3 +192,12 @@ def test_a_headless_machine_draws_quietly_and_warns_about_the_window():
     run = subprocess.run([sys.executable, "-c", code], env=bare, capture_output=True, text=True)
     assert (run.returncode, run.stdout) == (0, "(656, 960, 3)\n")
     assert "no display" in run.stderr
+
+
+@pytest.mark.parametrize("make", [clans_v1.env, partial(gymnasium.make, "Clans-v1")])
+def test_the_window_shows_how_each_game_of_a_series_ends(make, screen):
+    env = started(make, "human", series=2, max_rounds=1)
+    first = env.game
+    while env.game is first:
+        step(env)
+    assert first.view() in [scene.view for scene, _ in screen.scenes]
