@@ -14,7 +14,7 @@ from torch.nn import Module
 from torch.optim import Optimizer
 from tqdm import tqdm
 
-from clans_env.deck import Deck
+from clans_env.game.ruleset import DeckSpec, check_deck
 from clans_env.support.archives import read_archive, write_archive
 from clans_env.support.checks import import_extra
 from clans_env.support.files import PathLike, user_path, write_json
@@ -120,9 +120,10 @@ class TrainingRun(Checkpoint):
     loses a rank.
     """
 
-    def __init__(self, settings: Any, deck: Deck | None, **inputs: object) -> None:
+    def __init__(self, settings: Any, deck: DeckSpec, **inputs: object) -> None:
         self.folder: Path = user_path(settings.out)
-        described = asdict(settings) | {"deck": deck and asdict(deck)} | inputs
+        cards = None if deck is None else asdict(check_deck(deck))
+        described = asdict(settings) | {"deck": cards} | inputs
         kept = {name: value for name, value in described.items() if name not in _MAY_CHANGE}
         with ExitStack() as claim:
             claim.enter_context(claim_folder(self.folder))

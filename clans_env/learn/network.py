@@ -12,9 +12,9 @@ from clans_env.agents.neural import layers
 from clans_env.agents.neural.policy import NetworkPolicy
 from clans_env.agents.neural.slots import EFFECTS, UNIT
 from clans_env.agents.neural.weights import Weights
-from clans_env.agents.policy import sample_actions
+from clans_env.agents.policy import check_masks, sample_actions
 from clans_env.agents.registry import PolicySpec, load_policy
-from clans_env.engine.jit.compiler import Ints
+from clans_env.engine.jit.compiler import ByteRows, Ints
 from clans_env.engine.state import ROWS, VALUES
 from clans_env.support.checks import brief, whole_number
 from clans_env.view import check_env_version, check_observations
@@ -40,6 +40,13 @@ def slot_features(observations: ArrayLike, env_version: int = 0) -> Tensor:
     return torch.from_numpy(slots.slot_features(seen)) / UNIT
 
 
+def mask_flags(action_masks: Any) -> ByteRows:
+    """Check masks, from NumPy or from torch, as every policy does."""
+    if isinstance(action_masks, Tensor):
+        action_masks = action_masks.detach().float().cpu()
+    return check_masks(np.asarray(action_masks))
+
+
 def log_probabilities(logits: Tensor, action_masks: Any) -> Tensor:
     if not (logits.detach().abs() < _LARGEST_LOGIT).all():  # NaN fails too
         raise ValueError(
@@ -47,8 +54,13 @@ def log_probabilities(logits: Tensor, action_masks: Any) -> Tensor:
             "Start again with a lower learning rate."
         )
     if action_masks is not None:
-        allowed = torch.as_tensor(action_masks, device=logits.device).reshape(logits.shape)
-        logits = logits + (1 - allowed.float()) * _FORBIDDEN
+        flags = mask_flags(action_masks)
+        if flags.size != logits.numel():
+            raise ValueError(
+                f"The masks must have shape {tuple(logits.shape)}, not {flags.shape}. Pass one "
+                "for each observation."
+            )
+        logits = logits + (1 - torch.from_numpy(flags).to(logits).view_as(logits)) * _FORBIDDEN
     return logits.log_softmax(dim=-1)
 
 

@@ -110,3 +110,14 @@ def test_each_seat_is_credited_along_its_own_moves():
     advantages, judged = advantages_by_seat(steps, values, gae_lambda=0.5)
     assert advantages[:, 0] == pytest.approx([0.4 + 0.5 * -1.5, 0.8, -1.5, 0])
     assert judged[:, 0].tolist() == [True, True, True, False]
+
+
+@pytest.mark.parametrize("array", [np.array, torch.tensor])
+def test_a_network_reads_masks_as_every_policy_does(array):
+    network, (seen, masks) = SlotNetwork(8, 1, seed=0), turns(3)
+    assert torch.equal(network(seen, array(masks * 255.0))[0], network(seen, masks)[0])
+    for forbidden in (-np.inf, np.nan):
+        with pytest.raises(ValueError, match="negative, infinite or NaN"):
+            network(seen, array(np.where(masks, 0, forbidden)))
+    with pytest.raises(ValueError, match="one for each observation"):
+        network(seen, array(masks[1:]))

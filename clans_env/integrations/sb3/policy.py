@@ -11,7 +11,7 @@ from torch import Tensor
 
 from clans_env.agents.policy import sample_actions
 from clans_env.envs.spaces import version_of_space
-from clans_env.learn.network import SlotNetwork
+from clans_env.learn.network import SlotNetwork, mask_flags
 
 
 class ClansPolicy(MaskableActorCriticPolicy):
@@ -79,7 +79,7 @@ class ClansPolicy(MaskableActorCriticPolicy):
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
         distribution = self.action_dist.proba_distribution(self.network(obs)[0])
         if action_masks is not None:
-            distribution.apply_masking(action_masks)
+            distribution.apply_masking(mask_flags(action_masks))
         return distribution
 
     def predict_values(self, obs: Any) -> Tensor:
