@@ -21,12 +21,11 @@ from clans_env.learn import (
     Muon,
     Ranks,
     SlotNetwork,
-    TrainingRun,
     advantages_by_seat,
     run_ranks,
     sample_actions,
 )
-from training.script import CommonSettings, add_to_curves, keep_freed_memory, run_script
+from training.script import CommonSettings, add_to_curves, keep_freed_memory, open_run, run_script
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -190,7 +189,10 @@ class Trainer:
         self.optimizers = make_optimizers(self.network, settings)
         self.stride = settings.games * settings.horizon * len(settings.players)
         games, deck = ranks.part_of(settings.games), settings.load_deck()
-        self.batches = [BatchEnv(games, players, deck=deck) for players in settings.players]
+        self.batches = [
+            BatchEnv(games, players, deck=deck, env_version=self.network.env_version)
+            for players in settings.players
+        ]
 
     def updates(self, start: int) -> Iterator[list[Rollout]]:
         """Train from rank 0's state and step to the end. Yield this rank's moves in each update."""
@@ -235,7 +237,7 @@ def train(settings: Settings, ranks: Ranks) -> None:
             pass
         return
     networks = {"network": trainer.network, "average": trainer.average}
-    with TrainingRun(settings, settings.load_deck()) as run:
+    with open_run(settings) as run:
         run.restore(networks, trainer.optimizers)
         for played in trainer.updates(run.step):
             run.advance(trainer.stride, entropies(settings.players, played))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import tyro
 
-from clans_env import BatchEnv, Deck, Place, Policy, decode_action, load_policy
+from clans_env import BatchEnv, Deck, Place, Policy, PolicyWithMemory, decode_action, load_policy
 from clans_env.arena import evaluate
 from training.script import DeckSettings, run_script
 
@@ -29,7 +29,10 @@ def kept_value(action: int) -> int:
 
 
 def watch(policy: Policy, players: int, settings: Settings, deck: Deck | None) -> str:
-    batch = BatchEnv(settings.games, players, settings.seed, deck=deck)
+    version = getattr(policy, "env_version", 0)
+    batch = BatchEnv(settings.games, players, settings.seed, deck=deck, env_version=version)
+    if isinstance(policy, PolicyWithMemory):
+        memory = np.array(policy.initial_memory(settings.games * players))
     rng = np.random.default_rng([settings.seed, 1])
     step = batch.reset()
     first_player = step.player
@@ -39,7 +42,12 @@ def watch(policy: Policy, players: int, settings: Settings, deck: Deck | None) -
     live = np.arange(settings.games)
     while len(live):
         actions = batch.sample_actions()
-        actions[live] = policy.act(step.observation[live], step.action_mask[live], rng)
+        seen, masks = step.observation[live], step.action_mask[live]
+        if isinstance(policy, PolicyWithMemory):
+            seats = live * players + step.player[live]
+            actions[live], memory[seats] = policy.step(seen, masks, memory[seats], rng)
+        else:
+            actions[live] = policy.act(seen, masks, rng)
         played += np.bincount(actions[live], minlength=len(played))
         step = batch.step(actions)
         shares[live] = (step.rewards[live, first_player[live]] * (players - 1) + 1) / players

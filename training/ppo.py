@@ -63,8 +63,9 @@ class Learner:
     def __init__(
         self, settings: PPOSettings, opponents: Any, seed: int, start: SlotNetwork | None = None
     ) -> None:
+        deck, version = settings.load_deck(), 0 if start is None else start.env_version
         self.env = ClansVecEnv(
-            settings.games, settings.players, opponents, deck=settings.load_deck()
+            settings.games, settings.players, opponents, deck=deck, env_version=version
         )
         self.stride = settings.games * settings.horizon
         self._left = 1.0

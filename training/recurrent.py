@@ -15,9 +15,9 @@ import tyro
 from torch import Tensor
 
 from clans_env import OpponentPool, Place, decode_observation, load_policy
-from clans_env.arena import evaluate, identify
-from clans_env.learn import RecurrentNetwork, TrainingRun, sample_actions
-from training.script import CommonSettings, run_script
+from clans_env.arena import evaluate
+from clans_env.learn import RecurrentNetwork, sample_actions
+from training.script import CommonSettings, open_run, run_script
 
 # Each value is as common as any other in each row, so no one guess suits the whole pool.
 FAVOURITES = [
@@ -165,8 +165,7 @@ def main(settings: Settings) -> None:
     network = RecurrentNetwork(settings.width, seed=settings.seed)
     network.to(settings.torch_device())
     optimizer = torch.optim.Adam(network.parameters(), betas=(0.9, 0.99), foreach=True)
-    known = [identify(bot, num_players=settings.players, deck=deck) for bot in settings.bots]
-    with TrainingRun(settings, deck, pool=known) as run:
+    with open_run(settings) as run:
         run.restore({"network": network}, [optimizer])
         collector = Collector(envs, network, np.random.default_rng([settings.seed, run.step]))
         while run.step < settings.steps:

@@ -13,7 +13,7 @@ import torch
 import tyro
 
 from clans_env import Deck, Policy, load_deck, load_policy
-from clans_env.arena import evaluate
+from clans_env.arena import evaluate, identify
 from clans_env.learn import TrainingRun, interrupted_by_termination
 
 
@@ -36,9 +36,11 @@ class DeckSettings:
         for players in np.ravel(getattr(self, "players", ())):
             if not 2 <= players <= 5:
                 raise ValueError(f"--players must be from 2 to 5, not {players}.")
-        for name in ("evaluate_against", "bots"):
-            for spec in getattr(self, name, ()):
-                load_policy(spec)
+        for spec in self.policies():
+            load_policy(spec)
+
+    def policies(self) -> tuple[str, ...]:
+        return (*getattr(self, "bots", ()), *getattr(self, "evaluate_against", ()))
 
     def load_deck(self) -> Deck | None:
         return None if self.deck is None else load_deck(self.deck)
@@ -72,6 +74,18 @@ class CommonSettings(DeckSettings):
         # Torch has no public way to ask, and emulated bfloat16 is slower than float32.
         native = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
         return self.torch_device().type == "cpu" and bool(native())
+
+
+def open_run(settings: Any) -> TrainingRun:
+    """Start or resume a run. It is refused if a policy that it names has changed since."""
+    deck = settings.load_deck()
+    identities = {
+        f"{spec}'s {part} at {players} players": digest
+        for spec in dict.fromkeys(settings.policies())
+        for players in np.unique(settings.players).tolist()
+        for part, digest in identify(spec, num_players=players, deck=deck).items()
+    }
+    return TrainingRun(settings, deck, **identities)
 
 
 def add_to_curves(run: TrainingRun, policy: Policy, settings: Any) -> None:

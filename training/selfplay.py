@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from clans_env import OpponentPool, Policy, load_policy
-from clans_env.learn import SlotNetwork, TrainingRun
+from clans_env.learn import SlotNetwork
 from training import exploit
 from training.ppo import Learner, PPOSettings
-from training.script import add_to_curves, run_script
+from training.script import add_to_curves, open_run, run_script
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,7 +87,7 @@ def train_exploiter(settings: Settings, target: SlotNetwork, seed: int) -> SlotN
 
 def main(settings: Settings) -> None:
     start = None if settings.start is None else SlotNetwork.from_policy(settings.start)
-    run = TrainingRun(settings, settings.load_deck())
+    run = open_run(settings)
     rng = np.random.default_rng([settings.seed, run.step])
     learner = Learner(settings, "random", int(rng.integers(2**32)), start)
     network = learner.network

@@ -245,3 +245,13 @@ def test_a_recording_environments_spec_survives_json(tmp_path):
     again.step(again.reset(seed=0)[1]["action_mask"].argmax())
     again.close(), env.close()
     assert (tmp_path / "games.jsonl").read_text().count("\n") == 1
+
+
+def test_a_game_refuses_a_second_caller_and_stays_locked_for_the_first():
+    game = Game(seed=0)
+    with game._caller:
+        for _ in range(2):
+            with pytest.raises(RuntimeError, match="has not returned"):
+                game.step(0)
+    game.step(0)
+    assert game.actions == (0,)

@@ -122,5 +122,5 @@ def test_a_run_against_a_bot_that_has_changed_is_not_resumed(tmp_path):
     settings = replace(TOY, out=tmp_path / "run", steps=1, bots=(str(bot), "counter"), horizon=4)
     recurrent.main(settings)
     RecurrentNetwork(4, seed=1).to_policy().save(bot)
-    with pytest.raises(ValueError, match="holds a run with pool"):
+    with pytest.raises(ValueError, match=r"holds a run with .*'s weights"):
         recurrent.main(settings)

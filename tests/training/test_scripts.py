@@ -1,6 +1,7 @@
 """The training scripts, at toy sizes."""
 
 import json
+import re
 import shutil
 import signal
 import sys
@@ -10,7 +11,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from clans_env import AddExtra, BatchEnv, Game, Guess, Place, Reveal, load_policy
+from clans_env import (
+    AddExtra,
+    BatchEnv,
+    Game,
+    Guess,
+    Place,
+    Reveal,
+    decode_observation,
+    load_deck,
+    load_policy,
+)
 from clans_env.arena import evaluate
 from clans_env.integrations.sb3 import SlotNetwork
 from clans_env.learn import TrainingRun, claim_folder, interrupted_by_termination
@@ -277,3 +288,73 @@ def test_an_exploiter_is_not_reused_once_its_target_plays_differently(tmp_path, 
     monkeypatch.setattr(KeepsTheThree, "act", staticmethod(load_policy("counter").act))
     with pytest.raises(ValueError, match="the target's play"):
         exploit.main(settings)
+
+
+@pytest.mark.parametrize(
+    ("script", "settings", "flag"),
+    [
+        (selfplay, SELFPLAY, "bots"),
+        (selfplay, SELFPLAY, "evaluate_against"),
+        (allseats, ALLSEATS, "evaluate_against"),
+    ],
+)
+def test_a_run_is_not_resumed_once_a_bot_plays_differently(
+    script, settings, flag, tmp_path, monkeypatch, capsys
+):
+    settings = replace(settings, out=tmp_path, steps=1, **{flag: (f"{__name__}:KeepsTheThree",)})
+    script.main(settings)
+    script.main(settings)
+    assert "Resuming" in capsys.readouterr().out
+    monkeypatch.setattr(KeepsTheThree, "act", staticmethod(load_policy("counter").act))
+    with pytest.raises(ValueError, match="KeepsTheThree's play"):
+        script.main(settings)
+
+
+def test_a_run_knows_a_deck_by_its_cards_however_it_is_given(tmp_path):
+    settings, file = replace(ALLSEATS, out=tmp_path), DATA / "deck_v1.toml"
+    for deck in (file, vars(load_deck(file)), load_deck(file)):
+        with TrainingRun(settings, deck) as run:
+            run.save({}, [])
+    with pytest.raises(ValueError, match="holds a run with deck"):
+        TrainingRun(settings, None)
+
+
+def test_the_quickstart_trains_on_version_1(tmp_path):
+    out = tmp_path / "agent.npz"
+    quickstart.main(quickstart.Settings(steps=1, out=out, evaluation_games=3, env_version=1))
+    assert load_policy(out).env_version == 1
+
+
+@pytest.mark.parametrize(
+    ("script", "settings", "flag"),
+    [
+        (allseats, ALLSEATS, "start"),
+        (selfplay, replace(SELFPLAY, checkpoints=2), "start"),
+        (exploit, exploit.Settings(**TOY, policy="", batch_size=64, final_games=3), "policy"),
+    ],
+)
+def test_a_script_goes_on_from_weights_of_version_1(script, settings, flag, tmp_path):
+    SlotNetwork(8, 1, seed=0, env_version=1).to_policy().save(path := tmp_path / "start.npz")
+    script.main(replace(settings, out=tmp_path / "run", steps=256, **{flag: str(path)}))
+    assert load_policy(tmp_path / "run" / "weights.npz").env_version == 1
+
+
+class KeepsTheThreeOnce:
+    env_version = 1
+
+    def initial_memory(self, count):
+        return np.zeros(count, bool)
+
+    def step(self, observations, action_masks, placed, rng):
+        first, later = Place([5, 4, 2, 1]).id, Place([1, 2, 3, 4]).id
+        placing = action_masks[:, first] == 1
+        if placing.any():
+            seen = decode_observation(observations[placing])
+            assert np.array_equal(placed[placing], seen.last_slots.any(axis=(1, 2, 3)))
+        others = load_policy("random").act(observations, action_masks, rng)
+        return np.where(placing, np.where(placed, later, first), others), placed | placing
+
+
+def test_habits_give_each_seat_its_memory(capsys):
+    habits.main(habits.Settings(policy=f"{__name__}:KeepsTheThreeOnce", players=(3,), games=30))
+    assert re.search(r"\| 3 \| 0%, 0%, \d\d%, 0%, \d\d% \|", capsys.readouterr().out)
