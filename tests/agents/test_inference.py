@@ -15,6 +15,7 @@ from clans_env import load_policy
 from clans_env.agents import NetworkPolicy
 from clans_env.agents.neural.weights import Weights
 from clans_env.agents.policy import sample_actions
+from clans_env.engine.recall import HIGHS
 from tests.agents.test_weights import DATA, turns
 
 
@@ -89,3 +90,18 @@ def test_layers_need_no_wide_instructions(tmp_path):
     )
     plain = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
     subprocess.run([sys.executable, "-c", code], env=plain, cwd=DATA.parents[1], check=True)
+
+
+@pytest.mark.parametrize("kind", ["slots", "history", "mlp"])
+def test_a_network_keeps_to_any_mask_whatever_it_sees(kind, rng):
+    policy, highs = load_policy(DATA / f"weights_v1_{kind}.npz"), HIGHS[1]
+    seen = rng.integers(highs, size=(501, len(highs)), endpoint=True)
+    seen[0], seen[1] = 0, highs
+    seen[2:250] *= rng.random((248, len(highs))) < 0.2
+    masks = rng.random((len(seen), 208)) < 0.1
+    odds, values = policy.assess(seen, masks)
+    assert np.isfinite(values).all() and not odds[~masks].any()
+    assert odds.sum(axis=1) == pytest.approx(1, abs=1e-5)
+    assert masks[np.arange(len(seen)), policy.act(seen, masks, rng)].all()
+    assert not policy.probabilities(seen, 0 * masks).any()
+    assert [each.shape for each in policy.assess(seen[:0], masks[:0])] == [(0, 208), (0,)]
