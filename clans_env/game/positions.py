@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
@@ -31,7 +30,7 @@ from clans_env.engine.state import (
 )
 from clans_env.game.possibility import check_possible, earliest_round
 from clans_env.game.ruleset import RuleSet
-from clans_env.support.checks import as_integer, brief, listed, whole_number
+from clans_env.support.checks import as_integer, brief, folded, listed, whole_number
 from clans_env.support.files import PathLike
 from clans_env.support.parsing import TomlFile, check_version, read_fields
 
@@ -135,11 +134,11 @@ def _build(
 
 def _draw(state: State, deck: Deck, place: str, treasures: object) -> Any:
     """Take a pile's treasures, by name or by type, out of the deck. Return its counts."""
-    names, counts = [_fold(name) for name in deck.names], np.zeros_like(state["undrawn"])
+    names, counts = [folded(name) for name in deck.names], np.zeros_like(state["undrawn"])
     for treasure in listed(place, treasures, MAX_CARDS):
         kind = as_integer(treasure)
-        if isinstance(treasure, str) and _fold(treasure) in names:
-            kind = names.index(_fold(treasure))
+        if isinstance(treasure, str) and folded(treasure) in names:
+            kind = names.index(folded(treasure))
         if kind is None or not 0 <= kind < len(names):
             raise ValueError(
                 f"{place} holds {brief(treasure)}, which is no treasure. The deck has "
@@ -153,10 +152,6 @@ def _draw(state: State, deck: Deck, place: str, treasures: object) -> Any:
         state["undrawn"][kind] -= 1
         state["cards_left"] -= 1
     return counts
-
-
-def _fold(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 def _read_clan(state: State, deck: Deck, clan: int, described: object) -> None:
@@ -182,7 +177,7 @@ def _read_clan(state: State, deck: Deck, clan: int, described: object) -> None:
 
 def _card_text(card: object) -> str:
     if isinstance(card, str):
-        return re.sub(r"\s", "", _fold(card))
+        return re.sub(r"\s", "", folded(card))
     return brief(as_integer(card))
 
 

@@ -2,7 +2,6 @@
 
 import math
 import os
-import unicodedata
 from collections.abc import Iterable
 from itertools import islice
 from numbers import Real
@@ -17,7 +16,7 @@ from clans_env.game import Game
 from clans_env.game.replay import replay
 from clans_env.records.format import Record
 from clans_env.records.storage import read_records
-from clans_env.support.checks import brief
+from clans_env.support.checks import brief, folded
 from clans_env.support.files import PathLike
 from clans_env.view import check_env_version
 
@@ -71,22 +70,18 @@ def to_arrays(
     for index, record in enumerate(records):
         if not isinstance(record, Record):
             raise ValueError(f"Expected a file, or what read_records yields, not {brief(record)}.")
-        players = [_fold(name) for name in record.players or ()]
+        players = [folded(name) for name in record.players or ()]
         names.update(players)
         if record.game.is_over or unfinished:
             moves = _moves(record.game, float(discount), env_version)
             moves["games"] = index
             if player is not None:
-                seats = [seat for seat, name in enumerate(players) if name == _fold(player)]
+                seats = [seat for seat, name in enumerate(players) if name == folded(player)]
                 moves = moves[np.isin(moves["seats"], seats)]
             parts.append(moves)
-    if player is not None and _fold(player) not in names:
+    if player is not None and folded(player) not in names:
         raise ValueError(f"No player is called {brief(player)}. There are {brief(sorted(names))}.")
     return Moves(*(np.concatenate([part[field] for part in parts]) for field in Moves._fields))
-
-
-def _fold(name: str) -> str:
-    return unicodedata.normalize("NFKC", str(name)).strip().casefold()
 
 
 def _moves(game: Game, discount: float, env_version: int) -> NDArray[np.void]:

@@ -5,6 +5,7 @@ import math
 import operator
 import re
 import reprlib
+import unicodedata
 from collections.abc import Iterable, Mapping, Set
 from itertools import islice
 from numbers import Real
@@ -42,6 +43,11 @@ def brief(value: object) -> str:
     """Quote a user's value for a message: on one line, escaped, and short."""
     text = printable(" ".join(_Quoter().repr(value).split()))
     return text if len(text) <= _BRIEF_LENGTH else text[: _BRIEF_LENGTH - 3] + "..."
+
+
+def folded(name: object) -> str:
+    """Return the form in which names are matched, whatever their case and outer spaces."""
+    return unicodedata.normalize("NFKC", str(name)).strip().casefold()
 
 
 def as_integer(value: Any) -> int | None:
