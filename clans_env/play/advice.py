@@ -7,6 +7,7 @@ from clans_env.agents.policy import Policy
 from clans_env.agents.turns import Memory, Player, only_turn
 from clans_env.batch.seated import SeatedGame
 from clans_env.engine.jit.compiler import ByteRows
+from clans_env.engine.state import CLAN_AT, MAX_CLANS, ROWS, VALUES
 from clans_env.game import Game
 from clans_env.support.checks import whole_number
 
@@ -31,19 +32,40 @@ class Adviser:
         seen, mask, memory = self._turn(game)
         return np.asarray(self._player.odds(seen, mask, memory, self._samples)[0], np.float64)
 
+    def has(self, method: str) -> bool:
+        return callable(getattr(self._player.policy, method, None))
+
     def value(self, game: Game) -> float | None:
         """Return the final reward that the policy expects for the seat to move, if it has one."""
-        if not hasattr(self._player.policy, "values"):
+        if not self.has("values"):
             return None
-        seen, _, memory = self._turn(game)
-        more = {} if memory is None else {"memory": memory}
-        return float(self._player.policy.values(seen, **more)[0])
+        values = self._ask("values", game)
+        if values.size != 1 or not np.isfinite(values).all():
+            raise self._misfit("values", "a finite number for each turn")
+        return float(values.item())
+
+    def beliefs(self, game: Game) -> NDArray[np.float64] | None:
+        """Return the policy's chances by clan, row and value, if it has any. Clans go by seat."""
+        if not self.has("beliefs"):
+            return None
+        cards = self._ask("beliefs", game)
+        if cards.shape != (1, MAX_CLANS, ROWS, VALUES) or not (abs(cards - 0.5) < 0.501).all():
+            raise self._misfit("beliefs", f"chances of shape (B, {MAX_CLANS}, {ROWS}, {VALUES})")
+        return np.asarray(cards[0, np.argsort(CLAN_AT[game.num_players, game.to_move])].clip(0, 1))
 
     def follow(self, game: Game) -> None:
         """Let a policy with memory see a turn before it is played, advice or no advice."""
         if self._player.remembers:
             self._turn(game)
             self._player.choose_one(SeatedGame.of(game))
+
+    def _ask(self, method: str, game: Game) -> NDArray[np.float64]:
+        seen, _, memory = self._turn(game)
+        more = {} if memory is None else {"memory": memory}
+        return np.asarray(getattr(self._player.policy, method)(seen, **more), np.float64)
+
+    def _misfit(self, method: str, wanted: str) -> ValueError:
+        return ValueError(f"{type(self._player.policy).__name__}.{method} must return {wanted}.")
 
     def _turn(self, game: Game) -> tuple[ByteRows, ByteRows, Memory]:
         # Seeded by the turn, so that asking twice gives one answer.

@@ -1,0 +1,151 @@
+"""Chances to win, measured by letting the champion play on from tables with redrawn secrets.
+
+The champion is the judge whichever policy is under review, because it is quick and never changes.
+A chance is a share of the win, so that a table's chances add up to 1.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clans_env.agents.exploit.beliefs import HOLDS
+from clans_env.agents.policy import sample_actions
+from clans_env.agents.registry import load_policy
+from clans_env.batch.seated import SeatedBatch
+from clans_env.engine.actions import PLACEMENTS
+from clans_env.engine.jit.compiler import Flags, Ints
+from clans_env.engine.rewards import SHARES
+from clans_env.engine.state import FACE_DOWN, GUESSING, MAX_CLANS, ROWS, State
+from clans_env.game.ruleset import draw_deals
+
+Chances = NDArray[np.float64]
+
+JUDGE = "champion"
+_NO_MOVE = -1
+_FITTING_PASSES = 8
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A move to weigh against a policy's `odds`, with the mover's belief in each clan's hands."""
+
+    table: SeatedBatch
+    seat: int
+    hands: Chances
+    played: int
+    odds: Chances
+
+
+def counted_hands(table: SeatedBatch, seat: int | None) -> Chances:
+    """Return equal chances, by clan, for the placements that fit what `seat` or anyone can see."""
+    state = table.states[0]
+    known = state["status"] > FACE_DOWN
+    if seat is not None:
+        known[seat] = state["status"][seat] >= FACE_DOWN
+    fits = (~known[:, None] | (state["cards"][:, None] == PLACEMENTS)).all(axis=2)
+    return _normalised(fits)
+
+
+def cards_of(hands: Chances) -> Chances:
+    """Return chances by clan, row and value."""
+    return np.tensordot(hands, HOLDS, 1)
+
+
+def fitted_hands(counted: Chances, cards: Chances) -> Chances:
+    """Reweigh the possible placements until they give each card these chances, or nearly so."""
+    hands = counted
+    for row in [*range(ROWS)] * _FITTING_PASSES:
+        ratios = (cards[:, row] + 1e-9) / (hands @ HOLDS[:, row] + 1e-300)
+        hands = _normalised(hands * ratios[:, PLACEMENTS[:, row] - 1])
+    return hands
+
+
+class Judge:
+    def __init__(self, rng: np.random.Generator) -> None:
+        self._rng, self._network = rng, _network()
+
+    def standing(self, table: SeatedBatch, count: int) -> Chances:
+        """Return each seat's chance as an onlooker would put it, from `count` playouts."""
+        state = table.states[0]
+        players = int(state["num_players"])
+        if table.over()[0]:
+            return np.asarray(SHARES[players, state["winners"], :players])
+        worlds = self._worlds(table, counted_hands(table, None), count)
+        moves = np.full(count, _NO_MOVE)
+        chances = self._play_on(worlds, range(players), moves, _horizon(state, False), count)
+        return _normalised(chances.mean(axis=0) + 1e-9)
+
+    def compare(self, choice: Choice, count: int) -> tuple[Chances, Chances]:
+        """Return the mover's chance in `count` worlds: after its move, and after the policy's."""
+        state = choice.table.states[0]
+        worlds = self._worlds(choice.table, choice.hands, count).copy(np.tile(np.arange(count), 2))
+        moves = np.concatenate([np.full(count, choice.played), self._draw(choice.odds, count)])
+        horizon = _horizon(state, whole_round=state["phase"] != GUESSING)
+        chances = self._play_on(worlds, [choice.seat], moves, horizon, count)
+        return chances[:count, 0], chances[count:, 0]
+
+    def _worlds(self, table: SeatedBatch, hands: Chances, count: int) -> SeatedBatch:
+        worlds = table.copy(np.zeros(count, np.int64))
+        states = worlds.states
+        drawn = np.stack([self._draw(hands[clan], count) for clan in range(MAX_CLANS)], axis=1)
+        hidden = states["status"] == FACE_DOWN
+        states["cards"][hidden] = PLACEMENTS[drawn][hidden]
+        states["seed"] = draw_deals(self._rng, count)
+        return worlds
+
+    def _draw(self, odds: Chances, count: int) -> Ints:
+        """Draw once from each of `count` equal slices of the odds, in a random order."""
+        totals = odds.cumsum()
+        luck = (self._rng.permutation(count) + self._rng.random(count)) / count
+        drawn: Ints = np.searchsorted(totals, luck * totals[-1], "right")
+        return drawn.clip(max=np.flatnonzero(odds)[-1])  # in case the luck rounds up to 1
+
+    def _play_on(
+        self, tables: SeatedBatch, seats: Sequence[int], moves: Ints, round_: int, worlds: int
+    ) -> Chances:
+        """Return the chances of `seats` at their first turns from `round_` on, or at the end.
+
+        The first of those seats begins with `moves`. Tables `worlds` apart share their luck.
+        """
+        states, moves = tables.states, moves.copy()
+        players = int(states["num_players"][0])
+        chances = np.zeros((tables.size, players))
+        unjudged: Flags = np.zeros(chances.shape, bool)
+        unjudged[:, seats] = True
+        while len(games := np.flatnonzero(unjudged.any(axis=1) & ~tables.over())):
+            movers = states["to_move"][games].astype(np.int64)
+            given = (movers == seats[0]) & (moves[games] != _NO_MOVE)
+            tables.play(games[given], moves[games[given]])
+            moves[games[given]] = _NO_MOVE
+            games, movers = games[~given], movers[~given]
+            odds, rewards = self._network.assess(*tables.observe(games, movers))
+            due = unjudged[games, movers] & (states["round"][games] >= round_)
+            chances[games[due], movers[due]] = chance_of(rewards[due], players)
+            unjudged[games[due], movers[due]] = False
+            luck = self._rng.random((worlds, 1), np.float32)[games % worlds]
+            tables.play(games, sample_actions(odds, luck).astype(np.int64))
+        ended = SHARES[players, states["winners"], :players]
+        return np.asarray(np.where(unjudged, ended, chances)[:, seats])
+
+
+def chance_of(rewards: Any, players: int) -> Any:
+    """Turn expected rewards into shares of the win."""
+    return np.clip((1 + (players - 1) * rewards) / players, 0, 1)
+
+
+def _horizon(state: State, whole_round: bool) -> int:
+    """Return the round in which to ask the network, which does not know that one is the last."""
+    return int(state["round"]) + bool(whole_round or state["round"] == state["max_rounds"])
+
+
+@cache
+def _network() -> Any:
+    return load_policy(JUDGE)
+
+
+def _normalised(weights: NDArray[Any]) -> Chances:
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))

@@ -1,0 +1,252 @@
+"""Looking back at recorded games: which to look at, and what a policy makes of one.
+
+Results hold only numbers, text and tuples, so `dataclasses.asdict` makes JSON of them. Seats and
+clans are numbered as in `View`, and a chance runs from 0 to 1.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from clans_env.agents.policy import Policy
+from clans_env.batch.seated import SeatedBatch, SeatedGame
+from clans_env.engine.state import FACE_DOWN, MAX_CLANS, ROWS
+from clans_env.game import Game
+from clans_env.game.replay import replay
+from clans_env.game.ruleset import check_seed
+from clans_env.play.advice import DEFAULT_SAMPLES, Adviser, likeliest
+from clans_env.play.playouts import (
+    JUDGE,
+    Chances,
+    Choice,
+    Judge,
+    cards_of,
+    chance_of,
+    counted_hands,
+    fitted_hands,
+)
+from clans_env.play.typed_moves import fold, in_words
+from clans_env.records.format import Record
+from clans_env.support.checks import brief
+from clans_env.view import Ending, Phase
+
+ENDINGS = (*(ending.name.lower() for ending in Ending), "unfinished")
+
+CURVE_PLAYOUTS = 64
+# Every move gets a first look. The worst are then measured afresh, or those that were merely
+# unlucky in their playouts would head the list.
+FIRST_LOOK, SUSPECTS = 48, 5
+SECOND_LOOK = {2: 640, 3: 448, 4: 320, 5: 256}  # by players, since playouts grow longer
+COSTLIEST, LEAST_COST = 3, 0.015
+_DIGITS = 4
+
+
+@dataclass(frozen=True)
+class Summary:
+    """One line in a list of games."""
+
+    number: int  # in its file, from 1
+    num_players: int
+    players: tuple[str, ...] | None
+    ending: str  # one of ENDINGS
+    winners: tuple[int, ...]
+    rounds: int
+    moves: int
+
+
+@dataclass(frozen=True)
+class Option:
+    """A move, and the policy's odds of making it."""
+
+    action: int
+    words: str
+    odds: float
+
+
+@dataclass(frozen=True)
+class Belief:
+    """The chances that a face-down card is a 1, a 2 and so on."""
+
+    clan: int
+    row: int
+    chances: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class MoveReview:
+    """A move as its mover saw it. So all but the first four fields are that seat's secrets."""
+
+    index: int  # in `Game.actions`
+    round: int
+    phase: str
+    seat: int
+    played: Option
+    best: tuple[Option, ...]  # the policy's likeliest moves
+    beliefs: tuple[Belief, ...]  # about the other clans' face-down cards, before the move
+    value: float | None  # the mover's chance to win by the policy's own `values`, if it has them
+    chance: float  # the mover's chance to win with this move, before its outcome was known
+    cost: float  # the chance with the policy's mix of moves, less `chance`. It may be negative
+    margin: float  # half the width of a 95% interval for `cost`, for the luck of playouts alone
+
+
+@dataclass(frozen=True)
+class Review:
+    moves: tuple[MoveReview, ...]
+    # By step of `replay`, then seat: `curve[i]` is before move i, and the last is the end. It
+    # rests on public facts alone, so it suits any viewpoint.
+    curve: tuple[tuple[float, ...], ...]
+    costliest: tuple[int, ...]  # indices of the moves that clearly cost most, worst first
+    sources: dict[str, str]  # where "odds", "beliefs", "value", "curve" and "cost" come from
+
+
+def list_games(
+    records: Iterable[Record],
+    player: str | None = None,
+    lost: bool = False,
+    ending: str | None = None,
+) -> Iterator[Summary]:
+    """Summarise the games that pass the filters of `select`."""
+    summaries = (summarise(number, record) for number, record in enumerate(records, 1))
+    return select(summaries, player, lost, ending)
+
+
+def summarise(number: int, record: Record) -> Summary:
+    game = record.game
+    ending = game.ending.name.lower() if game.ending else ENDINGS[-1]
+    return Summary(
+        number,
+        game.num_players,
+        record.players,
+        ending,
+        game.winners,
+        game.round,
+        len(game.actions),
+    )
+
+
+def select(
+    games: Iterable[Summary],
+    player: str | None = None,
+    lost: bool = False,
+    ending: str | None = None,
+) -> Iterator[Summary]:
+    """Keep the games in which `player` sat, that it `lost`, and that had this `ending`.
+
+    A player is a name in any case, or a seat's number. It lost if only others won.
+    """
+    if lost and player is None:
+        raise ValueError("Every game has a loser. Name the player whose losses you want.")
+    if ending is not None and fold(ending).strip() not in ENDINGS:
+        raise ValueError(f"{brief(ending)} is no ending. Choose one of {', '.join(ENDINGS)}.")
+
+    def passes(game: Summary) -> bool:
+        if ending is not None and game.ending != fold(ending).strip():
+            return False
+        if player is None:
+            return True
+        seats = _seats_of(player, game)
+        return bool(seats) and not (lost and (not game.winners or seats & {*game.winners}))
+
+    return filter(passes, games)
+
+
+def _seats_of(player: str, game: Summary) -> set[int]:
+    wanted = fold(player).strip()
+    named = {seat for seat, name in enumerate(game.players or ()) if fold(name).strip() == wanted}
+    return named or {seat for seat in range(game.num_players) if str(seat) == wanted}
+
+
+def review(game: Game, policy: Policy, seed: int = 0, samples: int = DEFAULT_SAMPLES) -> Review:
+    """Go through a game with a policy. `samples` is for one that has no `probabilities`.
+
+    A move's cost never depends on a card that its mover could not see, nor on what happened next.
+    """
+    seed = check_seed(seed)
+    adviser, actions = Adviser(policy, seed, samples), game.actions
+    moves, choices, curve, previous = [], [], [], None
+    for index, now in enumerate(replay(game)):
+        # Players place unseen, as if at once, so each is judged from where the first one stood.
+        if not now.phase == previous == Phase.PLACEMENT:
+            table = SeatedGame.of(now).copy(np.zeros(1, np.int64))
+            standing = _rounded(_judge(seed, index, 0).standing(table, CURVE_PLAYOUTS))
+        previous = now.phase
+        curve.append(standing)
+        if index < len(actions):
+            move, choice = _consider(adviser, now, table, index, actions[index])
+            moves.append(_weighed(move, choice, _judge(seed, index, 1), FIRST_LOOK))
+            choices.append(choice)
+            adviser.follow(now)
+
+    ranked = sorted(moves, key=lambda move: move.margin / 2 - move.cost)
+    suspects = [move.index for move in ranked if move.cost > 0][:SUSPECTS]
+    count = SECOND_LOOK[game.num_players]
+    for index in suspects:
+        moves[index] = _weighed(moves[index], choices[index], _judge(seed, index, 2), count)
+    checked = sorted((moves[index] for index in suspects), key=lambda move: -move.cost)
+    costliest = [move.index for move in checked if move.cost - move.margin >= LEAST_COST]
+    return Review(tuple(moves), tuple(curve), tuple(costliest[:COSTLIEST]), _sources(adviser))
+
+
+def _judge(seed: int, index: int, use: int) -> Judge:
+    return Judge(np.random.default_rng([seed, index, 2, use]))
+
+
+def _consider(
+    adviser: Adviser, game: Game, table: SeatedBatch, index: int, played: int
+) -> tuple[MoveReview, Choice]:
+    """Ask the policy about the turn. The move is yet to be weighed."""
+    seat, now = game.to_move or 0, SeatedGame.of(game)
+    odds, value, cards = adviser.odds(game), adviser.value(game), adviser.beliefs(game)
+    hands = counted_hands(now, seat)
+    if cards is None:
+        cards = cards_of(hands)
+    else:
+        hands = fitted_hands(hands, cards)
+    hidden = now.states[0]["status"] == FACE_DOWN
+
+    def option(action: int) -> Option:
+        return Option(action, in_words(action, game), float(odds[action]))
+
+    move = MoveReview(
+        index=index,
+        round=game.round,
+        phase=game.phase.name.lower(),
+        seat=seat,
+        played=option(played),
+        best=tuple(map(option, likeliest(odds))),
+        beliefs=tuple(
+            Belief(clan, row, _rounded(cards[clan, row]))
+            for clan, row in np.ndindex(MAX_CLANS, ROWS)
+            if hidden[clan, row] and clan != seat
+        ),
+        value=None if value is None else round(float(chance_of(value, game.num_players)), _DIGITS),
+        chance=0.0,
+        cost=0.0,
+        margin=0.0,
+    )
+    return move, Choice(table, seat, hands, played, odds)
+
+
+def _weighed(move: MoveReview, choice: Choice, judge: Judge, count: int) -> MoveReview:
+    played, instead = judge.compare(choice, count)
+    costs = instead - played
+    figures = [played.mean(), costs.mean(), 1.96 * costs.std(ddof=1) / np.sqrt(count)]
+    chance, cost, margin = _rounded(np.array(figures))
+    return replace(move, chance=chance, cost=cost, margin=margin)
+
+
+def _rounded(chances: Chances) -> tuple[float, ...]:
+    return tuple(chances.round(_DIGITS).tolist())
+
+
+def _sources(adviser: Adviser) -> dict[str, str]:
+    return {
+        "odds": adviser.method,
+        "beliefs": "the policy's own"
+        if adviser.has("beliefs")
+        else "plain counting, since the policy states none",
+        "value": "the policy's own estimate" if adviser.has("values") else "the policy gives none",
+        "curve": f"{CURVE_PLAYOUTS} short playouts by {JUDGE} at each move, from public facts",
+        "cost": f"playouts by {JUDGE} from what the mover knew, against the policy's mix of moves",
+    }
