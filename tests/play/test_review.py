@@ -69,7 +69,7 @@ def test_a_wasted_guess_is_costly():
     result = review(one_move(Guess(1, 0, 2)), Always(Guess(1, 0, 4)))
     (move,) = result.moves
     assert result.costliest == (0,)
-    assert move.cost > 0.2 and move.margin < 0.05
+    assert move.cost - move.margin > 0.2
     assert move.played.words == "guess 2 for clan 1's card in row 0"
     assert [(each.action, each.odds) for each in move.best] == [(Guess(1, 0, 4).id, 1)]
 
@@ -130,7 +130,7 @@ def test_a_malformed_answer_is_named(method, answer):
 
 
 def test_a_review_is_seeded_json_with_a_chance_at_every_step():
-    game, policy = played(3, moves=5, max_rounds=1), load_policy("tactician")
+    game, policy = played(3, moves=5), load_policy("tactician")
     game.forfeit()
     result = review(game, policy, seed=3, samples=5)
     assert result == review(game, policy, seed=3, samples=5)
