@@ -16,6 +16,7 @@ PUBLIC = {
     """,
     "clans_env.agents": """
         BeliefSearch Beliefs CounterPolicy NetworkPolicy RandomPolicy SearchPolicy TacticianPolicy
+        population
     """,
     "clans_env.arena": """
         Exploitability exploitability

@@ -6,6 +6,7 @@ from clans_env.agents.bots.tactician import TacticianPolicy
 from clans_env.agents.exploit.beliefs import Beliefs
 from clans_env.agents.exploit.search import BeliefSearch
 from clans_env.agents.neural.policy import NetworkPolicy
+from clans_env.agents.populations import population
 
 __all__ = [
     "BeliefSearch",
@@ -15,4 +16,5 @@ __all__ = [
     "RandomPolicy",
     "SearchPolicy",
     "TacticianPolicy",
+    "population",
 ]

@@ -9,6 +9,7 @@ from functools import reduce
 from pathlib import Path
 from typing import TypeAlias, cast
 
+from clans_env.agents.bots.members import STYLED
 from clans_env.agents.bots.search import SearchPolicy
 from clans_env.agents.bots.simple import CounterPolicy, RandomPolicy
 from clans_env.agents.bots.tactician import TacticianPolicy
@@ -44,6 +45,8 @@ def load_policy(spec: PolicySpec) -> Policy:
         return cast(Policy, spec)
     if isinstance(spec, str) and spec.lower() in BUILT_IN:
         return BUILT_IN[spec.lower()]()
+    if isinstance(spec, str) and spec.lower() in STYLED:
+        return STYLED[spec.lower()]()
     if isinstance(spec, str) and (match := _SEARCH_BUDGET.fullmatch(spec)):
         return SearchPolicy(int(match[1]) if match[1].isdecimal() else cast(int, match[1]))
     if isinstance(spec, str | os.PathLike):
@@ -62,7 +65,7 @@ def load_policy(spec: PolicySpec) -> Policy:
 def is_built_in(spec: PolicySpec) -> bool:
     """Say whether `load_policy` reads this as a built-in name, whatever files and modules exist."""
     return isinstance(spec, str) and bool(
-        spec.lower() in BUILT_IN or _SEARCH_BUDGET.fullmatch(spec)
+        spec.lower() in BUILT_IN | STYLED or _SEARCH_BUDGET.fullmatch(spec)
     )
 
 
