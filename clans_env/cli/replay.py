@@ -1,19 +1,22 @@
-"""`clans replay`: a recorded game in words, or as a GIF."""
+"""`clans replay`: a list of recorded games, or one of them in words or as a GIF."""
 
 import argparse
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from clans_env.agents.registry import load_policy
+from clans_env.cli.reviewing import ReviewedGame
 from clans_env.game import Game
 from clans_env.game.deck_file import load_deck
 from clans_env.game.replay import replay
-from clans_env.game.ruleset import check_seed
-from clans_env.play.advice import DEFAULT_SAMPLES, Adviser
+from clans_env.play.advice import DEFAULT_SAMPLES
+from clans_env.play.review import ENDINGS, Summary, list_games, review
 from clans_env.play.terminal.commentary import Commentary
 from clans_env.play.terminal.console import say, say_roster, suit_any_terminal
 from clans_env.records.format import FORMAT, Record
-from clans_env.records.storage import game_lines, read_line
+from clans_env.records.storage import game_lines, read_line, read_records
 from clans_env.render.gif import write_gif
 from clans_env.render.renderer import Viewpoint
 from clans_env.support.checks import printable, whole_number
@@ -37,7 +40,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--gif", metavar="FILE", help="draw the game instead of narrating it")
-    output.add_argument("--policy", help="show this policy's likeliest moves beside each move")
+    output.add_argument(
+        "--policy", help="review each move with this policy, and show chances to win"
+    )
+    output.add_argument("--list", action="store_true", help="list the games, as any filter does")
+    add("--player", metavar="NAME", help="only games with this player, by name or seat")
+    add("--lost", action="store_true", help="only games that --player lost")
+    add("--ending", type=str.lower, choices=ENDINGS, help="only games that ended so")
     add(
         "--samples",
         type=int,
@@ -45,11 +54,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="tries a move, for a policy that gives no probabilities (default: %(default)s)",
     )
-    add("--seed", type=int, default=0, help="the seed of those tries (default: 0)")
+    add("--seed", type=int, default=0, help="the seed of a review (default: 0)")
     add("--deck", metavar="FILE", help="take the treasures' names from this TOML deck file")
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.list or args.lost or args.player is not None or args.ending is not None:
+        _list(args)
+        return
     record, total = _find(args.file, args.game)
     game = record.game if args.deck is None else _renamed(record.game, args.deck)
     viewpoint: Viewpoint = args.viewpoint or ("public" if args.policy is None else "all")
@@ -59,29 +71,59 @@ def run(args: argparse.Namespace) -> None:
     if args.gif is not None:
         _draw(Record(game, record.players), viewpoint, args)
         return
-    adviser = None
-    if args.policy is not None:
-        if viewpoint == "public":
-            raise ValueError(
-                "A policy's odds give away the mover's cards. Use --viewpoint all, or a seat."
-            )
-        adviser = Adviser(load_policy(args.policy), check_seed(args.seed), args.samples)
+    commentary: Commentary
+    if args.policy is None:
+        commentary = Commentary(game, seat, viewpoint == "all", None)
+    elif viewpoint == "public":
+        raise ValueError(
+            "A policy's odds give away the mover's cards. Use --viewpoint all, or a seat."
+        )
+    else:
+        reviewed = review(game, load_policy(args.policy), args.seed, args.samples, seat)
+        commentary = ReviewedGame(game, seat, args.policy, reviewed)
     suit_any_terminal()
-    others = " Choose another with --game N." * (args.game is None and total > 1)
+    others = " Choose another with --game N, from --list." * (args.game is None and total > 1)
     say(f"Game {args.game or 1} of {total:,}, for {game.num_players} players.{others}")
     if record.players:
         say_roster(record.players)
-    if adviser:
-        say(f"Under each move: what {args.policy} would play ({adviser.method}).")
-    Commentary(game, seat, viewpoint == "all", adviser).tell()
+    commentary.tell()
+
+
+def _list(args: argparse.Namespace) -> None:
+    if any(each is not None for each in (args.game, args.gif, args.policy)):
+        raise ValueError("A filter lists games. Leave it out, and choose one of them with --game.")
+    games = list_games(read_records(args.file), args.player, args.lost, args.ending)
+    suit_any_terminal()
+    count = 0
+    with _warnings_shown():
+        for count, game in enumerate(games, 1):  # as they are read, since a file may be huge
+            if count == 1:
+                print(" Game  Rounds  Ending      Players, with * on winners")
+            print(f"{game.number:5}  {game.rounds:6}  {game.ending:10}  {_line_up(game)}")
+    say(f"{count:,} listed. Replay one with --game N." if count else "No game matches.")
+
+
+def _line_up(game: Summary) -> str:
+    names = game.players or [f"clan {seat}" for seat in range(game.num_players)]
+    return ", ".join(
+        "*" * (seat in game.winners) + printable(name) for seat, name in enumerate(names)
+    )
+
+
+@contextmanager
+def _warnings_shown() -> Iterator[None]:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        yield
+    for warning in caught:
+        print(f"clans: warning: {warning.message}", file=sys.stderr)
 
 
 def _find(path: str, game: int | None) -> tuple[Record, int]:
     """Return a game and the number of games. Damage elsewhere does not block one asked for."""
     wanted = 1 if game is None else whole_number("--game", game, 1)
     found, total, stray = None, 0, ""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
+    with _warnings_shown():
         for total, (number, line) in enumerate(game_lines(path), 1):
             if total == wanted:
                 found = read_line(path, number, line)
@@ -90,8 +132,6 @@ def _find(path: str, game: int | None) -> tuple[Record, int]:
             elif not stray and FORMAT not in line.lower():
                 stray = at_line(path, number, "This line is no game, but --game counts it as one.")
                 warnings.warn(stray, stacklevel=1)
-    for warning in caught:
-        print(f"clans: warning: {warning.message}", file=sys.stderr)
     if found is None:
         remedy = f"Choose --game 1 to {total}." if total else "Name a file with a whole game."
         raise ValueError(f"{printable(path)} has no game {wanted}. {remedy}")

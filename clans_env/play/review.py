@@ -26,9 +26,9 @@ from clans_env.play.playouts import (
     counted_hands,
     fitted_hands,
 )
-from clans_env.play.typed_moves import fold, in_words
+from clans_env.play.typed_moves import in_words
 from clans_env.records.format import Record
-from clans_env.support.checks import brief
+from clans_env.support.checks import brief, folded
 from clans_env.view import Ending, Phase
 
 ENDINGS = (*(ending.name.lower() for ending in Ending), "unfinished")
@@ -137,11 +137,11 @@ def select(
     """
     if lost and player is None:
         raise ValueError("Every game has a loser. Name the player whose losses you want.")
-    if ending is not None and fold(ending).strip() not in ENDINGS:
+    if ending is not None and folded(ending) not in ENDINGS:
         raise ValueError(f"{brief(ending)} is no ending. Choose one of {', '.join(ENDINGS)}.")
 
     def passes(game: Summary) -> bool:
-        if ending is not None and game.ending != fold(ending).strip():
+        if ending is not None and game.ending != folded(ending):
             return False
         if player is None:
             return True
@@ -152,15 +152,22 @@ def select(
 
 
 def _seats_of(player: str, game: Summary) -> set[int]:
-    wanted = fold(player).strip()
-    named = {seat for seat, name in enumerate(game.players or ()) if fold(name).strip() == wanted}
+    wanted = folded(player)
+    named = {seat for seat, name in enumerate(game.players or ()) if folded(name) == wanted}
     return named or {seat for seat in range(game.num_players) if str(seat) == wanted}
 
 
-def review(game: Game, policy: Policy, seed: int = 0, samples: int = DEFAULT_SAMPLES) -> Review:
+def review(
+    game: Game,
+    policy: Policy,
+    seed: int = 0,
+    samples: int = DEFAULT_SAMPLES,
+    seat: int | None = None,
+) -> Review:
     """Go through a game with a policy. `samples` is for one that has no `probabilities`.
 
     A move's cost never depends on a card that its mover could not see, nor on what happened next.
+    With `seat`, the costliest moves are sought among that seat's alone.
     """
     seed = check_seed(seed)
     adviser, actions = Adviser(policy, seed, samples), game.actions
@@ -179,7 +186,8 @@ def review(game: Game, policy: Policy, seed: int = 0, samples: int = DEFAULT_SAM
             adviser.follow(now)
 
     ranked = sorted(moves, key=lambda move: move.margin / 2 - move.cost)
-    suspects = [move.index for move in ranked if move.cost > 0][:SUSPECTS]
+    suspects = [move.index for move in ranked if move.cost > 0 and seat in (None, move.seat)]
+    del suspects[SUSPECTS:]
     count = SECOND_LOOK[game.num_players]
     for index in suspects:
         moves[index] = _weighed(moves[index], choices[index], _judge(seed, index, 2), count)

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from clans_env import Game, Guess, Place, load_policy
+from clans_env.cli import main
 from clans_env.game.replay import replay
 from clans_env.play.review import list_games, review
-from clans_env.records import Record, read_records
+from clans_env.records import Record, RecordWriter, read_records
 from tests.games import played
 from tests.helpers import FirstLegal
 
@@ -175,3 +176,49 @@ def test_a_summary_agrees_with_its_record():
             *(stored["result"][key] for key in ("ending", "winners", "rounds")),
             len(stored["actions"]),
         )
+
+
+@pytest.fixture
+def replayed(capsys):
+    def replayed(*args, status=0):
+        assert main(["replay", *map(str, args)]) == status
+        return "".join(capsys.readouterr())
+
+    return replayed
+
+
+def test_the_command_lists_and_filters(replayed, tmp_path):
+    path = tmp_path / "games.jsonl"
+    with RecordWriter(path) as writer:
+        writer.write(one_move(Guess(1, 0, 4)), ["Zoë", "\x1b[2J"])
+        writer.write(one_move(Guess(1, 0, 4)), ["bot", "Zoë"])
+        writer.write(played(moves=2))
+
+    def rows(*filters):
+        return [" ".join(line.split()) for line in replayed(path, *filters).splitlines()[1:-1]]
+
+    assert rows("--list") == [
+        r"1 1 backpacks *Zoë, \x1b[2J",
+        "2 1 backpacks *bot, Zoë",
+        "3 1 unfinished clan 0, clan 1, clan 2",
+    ]
+    assert rows("--player", "zoë", "--lost") == rows("--list")[1:2]
+    assert rows("--ending", "UNFINISHED") == rows("--list")[2:]
+    assert replayed(path, "--player", "nobody") == "No game matches.\n"
+    assert "Name the player" in replayed(path, "--lost", status=1)
+    assert "A filter lists games" in replayed(path, "--list", "--game", 1, status=1)
+
+
+def test_the_command_gives_values_for_the_viewpoint_alone(replayed, tmp_path):
+    path, game = tmp_path / "games.jsonl", one_move(Guess(1, 0, 2))
+    with RecordWriter(path) as writer:
+        writer.write(game)
+    (move,) = review(game, load_policy("champion")).moves
+    text = replayed(path, "--policy", "champion")
+    assert f"this move: {move.chance:.0%}. Cost: {100 * move.cost:.1f} points" in text
+    assert f"chance to win at {move.value:.0%}" in text and "Costly!" in text
+    assert f"Round 1, clan 0: {move.played.words}. It cost" in text
+    assert "a 4 50%, a 5 50%." in text and "plain counting" in text and "At the end" in text
+    assert max(map(len, text.splitlines())) <= 80
+    text = replayed(path, "--policy", "champion", "--viewpoint", 1)
+    assert "No move of yours" in text and "this move" not in text and "Belief in" not in text
