@@ -9,6 +9,7 @@ from clans_env import clans_v0, clans_v1, events, records
 from clans_env.actions import Action, AddExtra, Guess, Place, Reveal, decode_action, describe_action
 from clans_env.agents.policy import Policy, PolicyWithMemory
 from clans_env.agents.registry import load_policy
+from clans_env.agents.text.replies import parse_move
 from clans_env.agents.turns import Seat
 from clans_env.batch import BatchEnv, BatchStep
 from clans_env.deck import Deck
@@ -16,6 +17,7 @@ from clans_env.envs.opponents import OpponentPool
 from clans_env.errors import IllegalActionError
 from clans_env.game import Game
 from clans_env.game.deck_file import load_deck
+from clans_env.render.recollection import describe_observation
 from clans_env.support.version import __version__
 from clans_env.view import Card, Ending, Phase, Status, View, decode_observation
 
@@ -45,9 +47,11 @@ __all__ = [
     "decode_action",
     "decode_observation",
     "describe_action",
+    "describe_observation",
     "events",
     "load_deck",
     "load_policy",
+    "parse_move",
     "records",
 ]
 

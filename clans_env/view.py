@@ -173,7 +173,7 @@ def read_view(states: States, deck: Deck, seat: int | None, sight: int) -> View:
         phase=phase,
         first_player=int(state["first_player"]),
         to_move=int(state["to_move"]) if state["phase"] < engine.OVER else None,
-        cards=tuple(tuple(_card(flags) for flags in clan) for clan in by_clan),
+        cards=tuple(tuple(read_card(flags) for flags in clan) for clan in by_clan),
         rows=tuple(map(tuple, state["rows"][:, :types].tolist())),
         extra=int(state["extra"]) if phase == Phase.EXTRA else None,
         got_extra=tuple(bool(state["got_extra"] >> row & 1) for row in range(engine.ROWS)),
@@ -187,7 +187,7 @@ def read_view(states: States, deck: Deck, seat: int | None, sight: int) -> View:
     )
 
 
-def _card(flags: list[int]) -> Card:
+def read_card(flags: list[int]) -> Card:
     status, value = flags[:IS_ONE], flags[IS_ONE:]
     return Card(
         Status(status.index(1) + Status.FACE_DOWN) if any(status) else Status.UNPLACED,

@@ -12,9 +12,10 @@ PUBLIC = {
         Action AddExtra BatchEnv BatchStep Card Deck Ending Game Guess IllegalActionError
         OpponentPool Phase Place Policy Reveal Status View __version__ clans_v0 decode_action
         decode_observation describe_action events load_deck load_policy records
-        PolicyWithMemory Seat clans_v1
+        PolicyWithMemory Seat clans_v1 describe_observation parse_move
     """,
     "clans_env.agents": """
+        Replies TextPolicy
         BeliefSearch Beliefs CounterPolicy NetworkPolicy RandomPolicy SearchPolicy TacticianPolicy
         population
     """,

@@ -7,6 +7,8 @@ from clans_env.agents.exploit.beliefs import Beliefs
 from clans_env.agents.exploit.search import BeliefSearch
 from clans_env.agents.neural.policy import NetworkPolicy
 from clans_env.agents.populations import population
+from clans_env.agents.text.counts import Replies
+from clans_env.agents.text.policy import TextPolicy
 
 __all__ = [
     "BeliefSearch",
@@ -14,7 +16,9 @@ __all__ = [
     "CounterPolicy",
     "NetworkPolicy",
     "RandomPolicy",
+    "Replies",
     "SearchPolicy",
     "TacticianPolicy",
+    "TextPolicy",
     "population",
 ]

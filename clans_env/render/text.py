@@ -96,6 +96,8 @@ def _rows(view: View) -> Iterator[str]:
 
 def _headline(view: View) -> str:
     if view.to_move is None:
+        if view.ending is None:  # an observation of version 0 does not say how
+            return f"Round {view.round}: the game is over."
         winners = ", ".join(clan_name(seat, view) for seat in view.winners) or "nobody"
         return paragraph(f"Round {view.round}: the game is over. Won by {winners}.")
     if view.extra is not None:
