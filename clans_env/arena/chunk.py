@@ -8,6 +8,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from clans_env.agents.text.counts import Replies, listener
 from clans_env.agents.turns import BadMoveError, Player, take_turns
 from clans_env.arena import match as column
 from clans_env.arena.match import WHOLE_WIN, Match, Tally, deal_seeds, policy_rng
@@ -69,6 +70,8 @@ class Chunk:
                 take_turns(batch, players, count)
                 _count_endings.run(batch.states, batch.holders, shares[game], tally.counts)
         tally.shares[:] = shares.transpose(1, 2, 0).reshape(sides, -1)
+        for holder, player in enumerate(players):
+            tally.replies[min(holder, sides - 1)] += sum(player.replies, Replies())
         return played
 
 
@@ -81,8 +84,10 @@ class _Contestant(Player):
         super().__init__(self._entrant.policy, rng)
         self._chunk, self._moves = chunk, moves
         self._bad_move: BadMoveError | None = None
+        self.replies: list[Replies] = []
 
     def choose(self, batch: SeatedBatch, games: Ints, seats: Ints) -> Ints:
+        listening = listener.set(self.replies)
         try:
             return super().choose(batch, games, seats)
         except (Exception, SystemExit) as error:
@@ -92,6 +97,8 @@ class _Contestant(Player):
             fault = "returned a bad answer" if bad.game is None else "chose an illegal action"
             games = games if bad.game is None else np.array([bad.game])
             raise self._failure(batch, games, fault, bad.cause) from None
+        finally:
+            listener.reset(listening)
 
     def _blame(self, cause: object, game: int | None = None) -> BadMoveError:
         self._bad_move = super()._blame(cause, game)

@@ -41,6 +41,27 @@ def tables(
     return "\n\n".join([*blocks, _KEY])
 
 
+def replies(results: Sequence[Result], mixed: bool) -> list[str]:
+    """Return a table of the replies of text policies, if any played."""
+    rows = [
+        [
+            *map(short_name, names),
+            str(each.players),
+            *(f"{count:,}" for count in (given.count, given.invalid)),
+            f"{given.invalid_rate:.3f}",
+            f"{given.random_moves:,}",
+        ]
+        for each in results
+        for names, given in (
+            ((each.challenger, each.field), each.replies),
+            ((f"{each.field} (field)", each.challenger), None if mixed else each.field_replies),
+        )
+        if given
+    ]
+    header = ["text policy", "against", "players", "replies", "invalid", "rate", "random moves"]
+    return ["\n".join(map("  ".join, aligned([header, *rows], names=2)))] if rows else []
+
+
 def short_name(name: str) -> str:
     """Return a name that is safe to show. A long one keeps both ends, where paths differ."""
     name = printable(name)

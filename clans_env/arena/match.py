@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from clans_env.agents.text.counts import Replies
 from clans_env.arena.entrants import Entrant
 from clans_env.engine.chance import subseed
 from clans_env.engine.jit.compiler import Kernel, Seed, Seeds
@@ -119,6 +120,7 @@ class Tally:
     def __init__(self, sides: int, room: int, deals: int = 0) -> None:
         self.shares = np.zeros((sides, room), np.uint16)  # summed over a deal's games
         self.counts = np.zeros((sides, NUM_COUNTS), np.int64)
+        self.replies = [Replies()] * sides  # of text policies
         self.deals = deals
 
     @property
@@ -128,6 +130,7 @@ class Tally:
     def add(self, more: "Tally") -> None:
         self.shares[:, self.deals : self.deals + more.deals] = more.shares
         self.counts += more.counts
+        self.replies = [a + b for a, b in zip(self.replies, more.replies, strict=True)]
         self.deals += more.deals
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import dataclasses
+import html
 import io
 import json
 from itertools import combinations
@@ -17,6 +18,7 @@ from clans_env.support.files import PathLike, write_atomically, write_json
 # These hold for a whole run, so the JSON has them once, at the top.
 _NOT_IN_ENTRIES = ("seed", "max_rounds", "deck", "weights_sha256", "_sixtieths")
 _ONLY_FOR_SERIES = ("series", "share_by_game", "ci95_by_game", "gain", "gain_ci95")
+_REPLIES = ("replies", "field_replies")  # only where text policies played
 
 
 class Report:
@@ -60,7 +62,16 @@ class Report:
             for pair in combinations(results, 2)
         ]
 
+    def __repr__(self) -> str:
+        return f"<Report: {self._title()}, with {len(self.results)} results>"
+
+    def _repr_html_(self) -> str:
+        return f'<pre style="white-space: pre; overflow-x: auto">{html.escape(str(self))}</pre>'
+
     def __str__(self) -> str:
+        return "\n\n".join([self._tables(), *display.replies(self.results, self._mixed)])
+
+    def _tables(self) -> str:
         first_two = list(dict.fromkeys(result.challenger for result in self.results))[:2]
         paired = [each for each in self.comparisons if {each.first, each.second} == {*first_two}]
         text = display.tables(self._by_players(), self.rankings, paired, self._title(), self._mixed)
@@ -92,15 +103,19 @@ class Report:
             "deck": json.dumps(run["rules"]["deck"], ensure_ascii=False),
         }
         columns = [each.name for each in dataclasses.fields(Result)]
-        columns = [name for name in columns if name not in _NOT_IN_ENTRIES + _ONLY_FOR_SERIES]
+        left_out = _NOT_IN_ENTRIES + _ONLY_FOR_SERIES + _REPLIES
+        columns = [name for name in columns if name not in left_out]
         columns[columns.index("ci95") : columns.index("ci95") + 1] = ["ci95_low", "ci95_high"]
         columns += [*shared, "challenger_sha256", "field_sha256", *["pool"] * bool(self._pools)]
         columns += _series_cells(self.results[0]) if self.results else []
+        columns += dict.fromkeys(name for each in self.results for name in _reply_cells(each))
         sheet = io.StringIO()
         writer = csv.DictWriter(sheet, columns, extrasaction="ignore")
         writer.writeheader()
         for result in self.results:
-            row = _entry(result) | shared | _series_cells(result)
+            row: dict[str, Any] = (
+                _entry(result) | shared | _series_cells(result) | _reply_cells(result)
+            )
             if result.field in self._pools:
                 row["pool"] = json.dumps(self._pools[result.field], ensure_ascii=False)
             row["ci95_low"], row["ci95_high"] = result.ci95
@@ -127,8 +142,22 @@ class Report:
 
 
 def _entry(result: Result) -> dict[str, Any]:
-    left_out = _NOT_IN_ENTRIES + _ONLY_FOR_SERIES * (result.series == 1)
-    return {key: value for key, value in vars(result).items() if key not in left_out}
+    left_out = _NOT_IN_ENTRIES + _REPLIES + _ONLY_FOR_SERIES * (result.series == 1)
+    entry = {key: value for key, value in vars(result).items() if key not in left_out}
+    return entry | _replies(result)
+
+
+def _replies(result: Result) -> dict[str, dict[str, float]]:
+    return {
+        side: dataclasses.asdict(given) | {"invalid_rate": given.invalid_rate}
+        for side in _REPLIES
+        if (given := getattr(result, side))
+    }
+
+
+def _reply_cells(result: Result) -> dict[str, float]:
+    sides = _replies(result).items()
+    return {f"{side}_{name}": figure for side, given in sides for name, figure in given.items()}
 
 
 def _series_cells(result: Result) -> dict[str, Any]:

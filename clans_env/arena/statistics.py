@@ -10,6 +10,7 @@ from statistics import NormalDist, fmean
 import numpy as np
 from numpy.typing import NDArray
 
+from clans_env.agents.text.counts import Replies
 from clans_env.arena import match as column
 from clans_env.arena.match import WHOLE_WIN, Match, Tally
 from clans_env.deck import Deck
@@ -51,6 +52,9 @@ class Result:
     # The last game's share minus the first's, paired by series. None without series.
     gain: float | None = None
     gain_ci95: tuple[float, float] | None = None
+    # What text policies replied, for the challenger and for all other seats. None if none did.
+    replies: Replies | None = None
+    field_replies: Replies | None = None
 
     @property
     def deal_shares(self) -> NDArray[np.float64]:
@@ -63,11 +67,17 @@ class Result:
         return _by_series(self._sixtieths, self.players, self.series)
 
     def __str__(self) -> str:
-        return (
+        text = (
             f"{self.challenger} against {self.field}, {self.players} players: "
             f"{self.win_share:.3f} [{self.ci95[0]:.3f}, {self.ci95[1]:.3f}] in {self.games:,} "
             f"games (an equal share is {self.equal_share:.3f})"
         ) + (f". In series of {self.series}, {describe_gain(self)}" if self.series > 1 else "")
+        return ". ".join([text, *describe_replies(self)])
+
+
+def describe_replies(result: Result) -> list[str]:
+    sides = (result.challenger, result.replies), (result.field, result.field_replies)
+    return [f"{name}: {replies}" for name, replies in sides if replies]
 
 
 def describe_gain(result: Result) -> str:
@@ -164,6 +174,8 @@ def _result(match: Match, tally: Tally, holder: int) -> Result:
         ci95_by_game=tuple(ci95(row / whole) for row in by_game),
         gain=shares[-1] - shares[0] if series > 1 else None,
         gain_ci95=ci95(by_game[-1] / whole - by_game[0] / whole, -1.0, 1.0) if series > 1 else None,
+        replies=tally.replies[holder] or None,
+        field_replies=sum(tally.replies[:holder] + tally.replies[holder + 1 :], Replies()) or None,
     )
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from clans_env.agents.text.counts import Replies
 from clans_env.arena.match import NUM_COUNTS, WHOLE_WIN, Match, Tallies, Tally
 from clans_env.arena.recording import Bookmark
 from clans_env.support.checks import brief, printable, whole_number
@@ -51,7 +52,10 @@ def pack(match: Match, tally: Tally) -> dict[str, Any]:
     data = tally.counts.astype("<i8").tobytes() + shares.astype("<u2").tobytes()
     packed = base64.b64encode(zlib.compress(data)).decode()
     pool = {"pool": describe_pool(match)} if match.pool else {}
-    return _outline(match) | pool | {"deals_played": tally.deals, "tally": packed}
+    replies = (
+        {"replies": list(map(dataclasses.asdict, tally.replies))} if any(tally.replies) else {}
+    )
+    return _outline(match) | pool | {"deals_played": tally.deals, "tally": packed} | replies
 
 
 def describe_pool(match: Match) -> dict[str, Any] | None:
@@ -180,6 +184,16 @@ def _unpack(entry: Any, match: Match) -> Tally:
         tally = Tally(sides, deals, deals)
         tally.counts.flat[:] = np.frombuffer(data[:head], "<i8")
         tally.shares.flat[:] = np.frombuffer(data[head:], "<u2")
-        if (tally.shares.sum(axis=0) == WHOLE_WIN * match.players).all():
+        tally.replies = list(map(_unpack_replies, entry.get("replies", []))) or tally.replies
+        whole_wins = (tally.shares.sum(axis=0) == WHOLE_WIN * match.players).all()
+        if whole_wins and len(tally.replies) == sides:
             return tally
     raise ValueError("A match's tally is damaged. Start a new run.")
+
+
+def _unpack_replies(saved: Any) -> Replies:
+    count = whole_number("replies.count", saved["count"], 0)
+    parts = (
+        whole_number(f"replies.{key}", saved[key], 0, count) for key in ("invalid", "random_moves")
+    )
+    return Replies(count, *parts)
