@@ -16,14 +16,16 @@ generate = pipeline("text-generation", MODEL, dtype="float32")
 
 
 def reply(prompt: str) -> str:
-    # A small model cannot follow the form of an answer unless its reply is begun for it.
-    chat = [{"role": "user", "content": prompt}, {"role": "assistant", "content": "Move:"}]
-    answers = generate(chat, max_new_tokens=16, do_sample=False)
+    # A prompt ends with the form of an answer. A small model would copy it, letters and all, so
+    # its reply is begun for it, as in "Move: place ". A larger one should be left to reason first.
+    start = " ".join(prompt.splitlines()[-1].split()[:2]) + " "
+    chat = [{"role": "user", "content": prompt}, {"role": "assistant", "content": start}]
+    answers = generate(chat, max_new_tokens=12, do_sample=False)
     return answers[0]["generated_text"][-1]["content"]
 
 
 policy = TextPolicy(reply, rounds=0)  # past rounds make a prompt longer, and so slower
 
 if __name__ == "__main__":
-    result = evaluate(policy, "random", num_players=2, games=2, max_rounds=2)
+    result = evaluate(policy, "random", num_players=2, games=2, max_rounds=1)  # a short trial
     print(result)

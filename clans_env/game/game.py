@@ -228,6 +228,29 @@ class Game:
             "virtual_placements": PLACEMENTS[self._moves(engine.PLACE_VIRTUAL)].tolist(),
         }
 
+    def __repr__(self) -> str:
+        if self.ending is None:
+            state = f"{self.phase.name.lower()}, clan {self.to_move} to move"
+        else:
+            state = f"ended by {self.ending.name.lower()}, winners {list(self.winners)}"
+        return f"<Game: {self.num_players} players, round {self.round}, {state}>"
+
+    def __str__(self) -> str:
+        return format(self)
+
+    def __format__(self, viewpoint: str) -> str:
+        """Draw the table: what is public or, as `f"{game:1}"` or `f"{game:all}"`, secrets too."""
+        from clans_env.render.text import table_text  # a layer above, so only when asked for
+
+        seats = list(map(str, range(self.num_players)))
+        if viewpoint not in ("", "public", "all", *seats):
+            raise ValueError(
+                f"A game is shown as public, all, or a seat from 0 to {seats[-1]}, not "
+                f"{brief(viewpoint)}."
+            )
+        seat = int(viewpoint) if viewpoint in seats else None
+        return table_text(self.view(seat, all_seeing=viewpoint == "all"), self.events)
+
     def clone(self) -> Self:
         """Return an independent copy, with the same secrets and the same chance to come."""
         twin = object.__new__(type(self))

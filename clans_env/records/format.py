@@ -12,7 +12,8 @@ from clans_env.errors import IllegalActionError
 from clans_env.game import Game
 from clans_env.game.replay import replay
 from clans_env.game.ruleset import check_players
-from clans_env.support.checks import brief, listed
+from clans_env.render.wrapping import wrap
+from clans_env.support.checks import brief, listed, printable
 from clans_env.support.parsing import (
     TOO_DEEP,
     check_decoded,
@@ -37,6 +38,14 @@ class Record:
 
     game: Game
     players: tuple[str, ...] | None
+
+    def __str__(self) -> str:
+        return format(self)
+
+    def __format__(self, viewpoint: str) -> str:
+        """Name the players, and draw the last table as a `Game` does."""
+        names = (f"Clan {n} is {printable(name)}." for n, name in enumerate(self.players or ()))
+        return "\n".join(filter(None, [wrap(names), format(self.game, viewpoint)]))
 
 
 class NotJSONError(ValueError):
