@@ -22,7 +22,7 @@ PUBLIC = {
     "clans_env.arena": """
         Exploitability exploitability
         Comparison PolicyError Report Result Standing compare cross_table evaluate identify
-        mixed_table run_suite
+        mixed_table run_suite Score
     """,
     "clans_env.clans_v0": "env raw_env",
     "clans_env.clans_v1": "env raw_env",

@@ -3,6 +3,7 @@
 from clans_env.arena.api import cross_table, evaluate, identify, mixed_table, run_suite
 from clans_env.arena.exploit import Exploitability, exploitability
 from clans_env.arena.report import Report
+from clans_env.arena.scores import Score
 from clans_env.arena.statistics import Comparison, Result, Standing, compare
 from clans_env.errors import PolicyError
 
@@ -12,6 +13,7 @@ __all__ = [
     "PolicyError",
     "Report",
     "Result",
+    "Score",
     "Standing",
     "compare",
     "cross_table",

@@ -51,6 +51,7 @@ class Match:
     mixed: bool = False
     series: int = 1
     pool: Pool | None = None
+    chunks: int = _CHUNKS  # to aim for
 
     @property
     def players(self) -> int:
@@ -65,7 +66,7 @@ class Match:
     @property
     def chunk_size(self) -> int:
         """In deals, which make whole series."""
-        fitting = min(-(-self.deals // self.series // _CHUNKS), _MOST_DEALS // self.series)
+        fitting = min(-(-self.deals // self.series // self.chunks), _MOST_DEALS // self.series)
         return max(fitting, _FEWEST_SERIES) * self.series
 
     def seating(self, start: int, stop: int, rotation: int) -> NDArray[np.int8]:

@@ -8,9 +8,10 @@ import json
 from itertools import combinations
 from typing import Any
 
-from clans_env.arena import display, storage
+from clans_env.arena import display, scores, storage
 from clans_env.arena.match import Tallies
 from clans_env.arena.recording import Bookmark
+from clans_env.arena.scores import Score
 from clans_env.arena.statistics import Comparison, Result, Standing, compare, rank, results_of
 from clans_env.support.checks import printable
 from clans_env.support.files import PathLike, write_atomically, write_json
@@ -50,6 +51,12 @@ class Report:
         ]
 
     @property
+    def scores(self) -> list[Score]:
+        """A finished suite v1's figures, at each player count and then over all. Otherwise none."""
+        scored = self._suite == scores.SCORED_SUITE and self.finished
+        return scores.scores_of(*self._apart()) if scored else []
+
+    @property
     def comparisons(self) -> list[Comparison]:
         """Every two challengers that met the same field, or the same mixed table, compared."""
         groups: dict[tuple[int, str], list[Result]] = {}
@@ -72,6 +79,8 @@ class Report:
         return "\n\n".join([self._tables(), *display.replies(self.results, self._mixed)])
 
     def _tables(self) -> str:
+        if self._suite == scores.SCORED_SUITE and self._apart()[0]:
+            return scores.score_tables(*self._apart(), self.scores, self._title())
         first_two = list(dict.fromkeys(result.challenger for result in self.results))[:2]
         paired = [each for each in self.comparisons if {each.first, each.second} == {*first_two}]
         text = display.tables(self._by_players(), self.rankings, paired, self._title(), self._mixed)
@@ -92,6 +101,9 @@ class Report:
             "comparisons": [dataclasses.asdict(each) for each in self.comparisons],
             "matches": [storage.pack(*each) for each in self._tallies.items()],
         }
+        if scored := self.scores:
+            document["scores_version"] = scores.VERSION
+            document["scores"] = [dataclasses.asdict(each) for each in scored]
         return document | self._record
 
     def write_csv(self, path: PathLike) -> None:
@@ -129,9 +141,14 @@ class Report:
         """Draw the cross-tables as PNG, SVG or PDF. This needs the `plot` extra."""
         display.heat_map(self._by_players(), self._title(), path)
 
+    def _apart(self) -> tuple[list[Result], list[Result]]:
+        """Return the challengers' results, and a suite's exploiter's, which have no series."""
+        own = [each for each in self.results if each.series == self._series]
+        return own, [each for each in self.results if each.series != self._series]
+
     def _by_players(self) -> dict[int, list[Result]]:
         groups: dict[int, list[Result]] = {}
-        for result in self.results:
+        for result in self._apart()[0]:
             groups.setdefault(result.players, []).append(result)
         return groups
 
