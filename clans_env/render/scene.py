@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
 
 from clans_env.events import (
     CardGuessed,
@@ -17,6 +18,7 @@ from clans_env.events import (
 from clans_env.view import Ending, Phase, View
 
 Move = ExtraAdded | ExplorersPlaced | CardGuessed | CardRevealed
+Fate: TypeAlias = Literal["wins", "tie", "beaten"]
 
 # How long a scene stays up, in seconds.
 MOVE_TIME, GUESS_TIME, RESOLUTION_TIME, ENDING_TIME = 0.6, 1.0, 3.5, 5.0
@@ -56,6 +58,14 @@ def scenes_since(told: int, view: View, events: Sequence[Event]) -> list[Scene]:
     if not _rows(events[told:]) or now.resolved:
         return [now]
     return [_resolution(view, events), now]
+
+
+def fate_of(clan: int, result: RowResolved) -> Fate:
+    if clan == result.winner:
+        return "wins"
+    best = 0 if result.winner is None else result.cards[result.winner].value or 0
+    # A card that stood above the winner can only have dropped out in a tie.
+    return "tie" if (result.cards[clan].value or 0) > best else "beaten"
 
 
 def _resolution(view: View, events: Sequence[Event]) -> Scene:

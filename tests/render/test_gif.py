@@ -6,9 +6,9 @@ from PIL import Image, ImageSequence
 
 from clans_env import Deck, Game, load_policy
 from clans_env.events import RoundStarted
+from clans_env.render.art.strokes import FLOOR, SLAB
 from clans_env.render.gif import write_gif
 from clans_env.render.picture.gif_encoder import TOLERANCE, encode_gif
-from clans_env.render.picture.paint import FLOOR, SLAB
 from clans_env.render.renderer import Renderer
 from tests.helpers import uninstall
 

@@ -10,10 +10,12 @@ import pytest
 from clans_env import Deck, Ending, Game, Guess, Place, Status
 from clans_env.engine.state import MAX_TYPES
 from clans_env.events import RowResolved
+from clans_env.render.art.strokes import BONE
+from clans_env.render.art.treasures import drawings_for
 from clans_env.render.picture.layout import draw_scene
-from clans_env.render.picture.paint import BONE, label
+from clans_env.render.picture.paint import label
+from clans_env.render.picture.pieces import treasure
 from clans_env.render.picture.piles import draw_pile
-from clans_env.render.picture.treasures import drawings_for, treasure
 from clans_env.render.renderer import Renderer
 from clans_env.render.scene import scene_now, scenes_since
 

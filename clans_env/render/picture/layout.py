@@ -18,9 +18,7 @@ from clans_env.events import (
     RoundStarted,
     RowResolved,
 )
-from clans_env.render.narration import clan_name, clan_possessive, narrate, row_reason
-from clans_env.render.picture import pieces
-from clans_env.render.picture.paint import (
+from clans_env.render.art.strokes import (
     BONE,
     DIM,
     FAINT,
@@ -34,16 +32,15 @@ from clans_env.render.picture.paint import (
     SLAB,
     VIRTUAL,
     Colour,
-    label,
     mix,
-    panel,
-    shows_boxes,
-    stamp,
 )
-from clans_env.render.picture.pieces import CARD_CORNER, CARD_HEIGHT, CARD_WIDTH, Fate, tag
+from clans_env.render.art.treasures import drawings_for
+from clans_env.render.narration import clan_name, clan_possessive, narrate, row_reason
+from clans_env.render.picture import pieces
+from clans_env.render.picture.paint import label, panel, shows_boxes, stamp
+from clans_env.render.picture.pieces import CARD_CORNER, CARD_HEIGHT, CARD_WIDTH, tag, treasure
 from clans_env.render.picture.piles import draw_pile
-from clans_env.render.picture.treasures import drawings_for, treasure
-from clans_env.render.scene import Scene
+from clans_env.render.scene import Scene, fate_of
 from clans_env.support.checks import brief
 from clans_env.view import Phase, Status
 
@@ -205,7 +202,7 @@ class _Table:
     def card(self, clan: int, row: int, centre: tuple[int, int]) -> None:
         card, move, (x, y) = self.view.cards[clan][row], self.scene.move, centre
         result = self.scene.resolved[row] if self.scene.resolved else None
-        fate = None if result is None else _fate(clan, result)
+        fate = None if result is None else fate_of(clan, result)
         guessed = isinstance(move, CardGuessed) and (move.clan, move.row) == (clan, row)
         revealed = isinstance(move, CardRevealed) and (move.seat, move.row) == (clan, row)
         if fate == "wins" or (fate is None and (guessed or revealed)):
@@ -300,11 +297,3 @@ def _columns(count: int, top: int, height: int) -> list[Rect]:
     return [
         Rect(RIGHT + GAP - left * pitch, top, pitch - GAP, height) for left in range(count, 0, -1)
     ]
-
-
-def _fate(clan: int, result: RowResolved) -> Fate:
-    if clan == result.winner:
-        return "wins"
-    best = 0 if result.winner is None else result.cards[result.winner].value or 0
-    # A card that stood above the winner can only have dropped out in a tie.
-    return "tie" if (result.cards[clan].value or 0) > best else "beaten"

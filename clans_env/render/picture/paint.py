@@ -1,62 +1,21 @@
-"""The table's colours, and smooth shapes and text on pygame surfaces, with no display."""
+"""Smooth shapes and text on pygame surfaces, with no display."""
 
 import math
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
-from typing import TypeAlias
 
 import pygame
 from pygame import Surface
 
-# Firelight on a cave floor.
-FLOOR = (33, 27, 26)
-SLAB = (49, 41, 38)
-LIT_SLAB = (68, 56, 49)
-FAINT = (92, 79, 71)
-DIM = (134, 119, 107)
-MUTED = (176, 160, 143)
-BONE = (247, 237, 216)
-INK = (38, 29, 26)
-GOLD = (255, 205, 84)
-LEATHER = (214, 158, 94)
-
-SEATS = (240, 112, 84), (86, 168, 232), (132, 196, 96), (190, 140, 236), (240, 140, 184)
-VIRTUAL = (156, 160, 166)
-
-
-Colour: TypeAlias = tuple[int, int, int]
-Point: TypeAlias = tuple[float, float]
+from clans_env.render.art.strokes import Colour, Point, polar
 
 SUPERSAMPLING = 4
 FONT = Path(pygame.__file__).with_name(pygame.font.get_default_font())
 
 
-def mix(colour: Colour, other: Colour, share: float) -> Colour:
-    red, green, blue = (round(a + (b - a) * share) for a, b in zip(colour, other, strict=True))
-    return red, green, blue
-
-
-def curve(*points: Point) -> list[Point]:
-    """Return the Bézier curve with these control points."""
-    degree, steps = len(points) - 1, 20
-    path = []
-    for step in range(steps + 1):
-        t = step / steps
-        weights = [math.comb(degree, k) * t**k * (1 - t) ** (degree - k) for k in range(degree + 1)]
-        x, y = (math.fsum(w * p[i] for w, p in zip(weights, points, strict=True)) for i in (0, 1))
-        path.append((x, y))
-    return path
-
-
-def polar(radius: float, degrees: float, centre: Point = (50, 50)) -> Point:
-    """Return the point at an angle clockwise from straight up."""
-    angle = math.radians(degrees)
-    return centre[0] + radius * math.sin(angle), centre[1] - radius * math.cos(angle)
-
-
-class Pen:
+class SpritePen:
     """Draws a sprite large and then shrinks it, because pygame's filled shapes have hard edges.
 
     Coordinates run from 0 to `units` across the sprite.
@@ -74,7 +33,6 @@ class Pen:
         pygame.draw.circle(self._sheet, colour, self._at(centre), radius * self._scale)
 
     def box(self, colour: Colour, rect: Sequence[float], radius: float, edge: float = 0) -> None:
-        """Draw a rounded rectangle: filled, or only its `edge`."""
         *area, corner, width = (round(each * self._scale) for each in (*rect, radius, edge))
         pygame.draw.rect(self._sheet, colour, area, width, corner)
 
@@ -103,7 +61,7 @@ def stamp(surface: Surface, sprite: Surface, **anchor: Point) -> pygame.Rect:
 
 @lru_cache(maxsize=256)
 def panel(colour: Colour, width: int, height: int, radius: int, edge: float = 0) -> Surface:
-    pen = Pen(width, height, units=width)
+    pen = SpritePen(width, height, units=width)
     pen.box(colour, (0, 0, width, height), radius, edge)
     return pen.sprite()
 

@@ -6,8 +6,10 @@ from itertools import chain
 from pygame import Rect, Surface
 
 from clans_env.deck import Deck
-from clans_env.render.picture.paint import BONE, label, stamp
-from clans_env.render.picture.treasures import drawings_for, treasure
+from clans_env.render.art.strokes import BONE
+from clans_env.render.art.treasures import drawings_for
+from clans_env.render.picture.paint import label, stamp
+from clans_env.render.picture.pieces import treasure
 
 SMALLEST = 12
 SMALLEST_SPREAD = 24  # below this size, a set is one drawing and a number

@@ -2,10 +2,8 @@
 
 from functools import lru_cache
 
-from pygame import Surface
-
 from clans_env.deck import Deck
-from clans_env.render.picture.paint import BONE, INK, Pen, Point, curve, polar
+from clans_env.render.art.strokes import BONE, INK, Pen, Point, curve, polar
 
 
 def _mirrored(half: list[Point]) -> list[Point]:
@@ -116,7 +114,7 @@ def _star(pen: Pen) -> None:
             pen.shape(colour, [centre, polar(51, angle, centre), polar(22, angle + turn, centre)])
 
 
-_DRAWINGS = {
+DRAWINGS = {
     "berry": _berry,
     "flint": _flint,
     "shell": _shell,
@@ -136,12 +134,5 @@ _DRAWINGS = {
 def drawings_for(deck: Deck) -> tuple[str, ...]:
     """Give each type the drawing of its name, if there is one, or else the next that is free."""
     names = [name.casefold() for name in deck.names]
-    free = (drawing for drawing in _DRAWINGS if drawing not in names)
-    return tuple(name if name in _DRAWINGS else next(free) for name in names)
-
-
-@lru_cache(maxsize=256)
-def treasure(drawing: str, size: int) -> Surface:
-    pen = Pen(size, size)
-    _DRAWINGS[drawing](pen)
-    return pen.sprite()
+    free = (drawing for drawing in DRAWINGS if drawing not in names)
+    return tuple(name if name in DRAWINGS else next(free) for name in names)

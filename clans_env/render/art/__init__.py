@@ -1,0 +1,1 @@
+"""The colours and drawings, for any pen: pygame's in `picture/`, or the SVG one here."""
