@@ -17,7 +17,7 @@ import sys
 
 # Importing a module that is None here fails, as if it were not installed.
 extras = "torch stable_baselines3 sb3_contrib pygame PIL matplotlib pyspiel distributed rich"
-sys.modules.update(dict.fromkeys(extras.split()))
+sys.modules.update(dict.fromkeys([*extras.split(), "starlette", "uvicorn"]))
 
 import gymnasium
 
@@ -26,6 +26,7 @@ _, info = env.reset(seed=0)
 while info["action_mask"].any():
     *_, info = env.step(info["action_mask"].argmax())
 assert env.unwrapped.game.winners and env.render()
+assert "showViewer" in env.unwrapped.game._repr_html_()
 print(sys.modules["clans_env"].__file__)
 """
 

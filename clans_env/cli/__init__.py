@@ -19,6 +19,7 @@ _COMMANDS = {
     "exploit": "measure how well a policy can be read and beaten",
     "play": "play against policies in the terminal",
     "replay": "narrate a recorded game, or draw it as a GIF",
+    "web": "play and review games in a browser",
 }
 
 

@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import copy
 import secrets
 import sys
 
@@ -11,8 +10,8 @@ from clans_env.engine.state import MAX_PLAYERS, MIN_PLAYERS
 from clans_env.game import Game
 from clans_env.game.deck_file import load_deck
 from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS
-from clans_env.play.advice import Adviser
 from clans_env.play.lessons import welcome
+from clans_env.play.session import HUMAN, Session
 from clans_env.play.terminal.console import say, say_roster, suit_any_terminal
 from clans_env.play.terminal.sitting import Sitting
 from clans_env.records import RecordWriter
@@ -61,10 +60,8 @@ def run(args: argparse.Namespace) -> None:
     others = [other for other in range(players) if other != seat]
     names = dict(zip(others, specs * (len(others) // len(specs)), strict=True))
     opponents = {other: load_policy(spec) for other, spec in names.items()}
-    adviser = load_policy(args.hint)
-    if any(adviser is opponent for opponent in opponents.values()):
-        adviser = copy.deepcopy(adviser)  # or a hint could change what it remembers
-    sitting = Sitting(game, seat, opponents, Adviser(adviser, seed), seed)
+    roster = [names.get(each, HUMAN) for each in range(players)]
+    session = Session(game, roster, opponents, load_policy(args.hint), seed)
     if sys.stdin.isatty():
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401 (gives input() its arrow keys)
@@ -74,12 +71,11 @@ def run(args: argparse.Namespace) -> None:
         if args.record is not None:
             at_exit.enter_context(claim_files([(args.record, ANY_KIND)]))
             writer = at_exit.enter_context(RecordWriter(args.record))
-            roster = [names.get(each, "human") for each in range(players)]
-            at_exit.callback(uninterrupted()(writer.write), game, roster)
+            at_exit.callback(uninterrupted()(lambda: writer.write(**vars(session.record))))
         try:
             say_roster([names.get(each, "you") for each in range(players)])
             print(welcome(game))
-            sitting.play()
+            Sitting(session).play()
         except (EOFError, KeyboardInterrupt):
             print("\nYou left the game.")
         say(f"To play this deal again, add --seed {seed}.")

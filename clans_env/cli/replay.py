@@ -1,10 +1,14 @@
-"""`clans replay`: a list of recorded games, or one of them in words or as a GIF."""
+"""`clans replay`: a list of recorded games, or one of them in words, as a GIF or as a page."""
 
 import argparse
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from itertools import islice
+
+from tqdm import tqdm
 
 from clans_env.agents.registry import load_policy
 from clans_env.cli.reviewing import ReviewedGame
@@ -12,19 +16,21 @@ from clans_env.game import Game
 from clans_env.game.deck_file import load_deck
 from clans_env.game.replay import replay
 from clans_env.play.advice import DEFAULT_SAMPLES
-from clans_env.play.review import ENDINGS, Summary, list_games, review
+from clans_env.play.review import ENDINGS, Summary, list_games, review, select, summarise
 from clans_env.play.terminal.commentary import Commentary
 from clans_env.play.terminal.console import say, say_roster, suit_any_terminal
+from clans_env.play.web.viewer import viewer_html
 from clans_env.records.format import FORMAT, Record
 from clans_env.records.storage import game_lines, read_line, read_records
 from clans_env.render.gif import write_gif
 from clans_env.render.renderer import Viewpoint
 from clans_env.support.checks import printable, whole_number
-from clans_env.support.files import user_path
+from clans_env.support.files import user_path, write_atomically
 from clans_env.support.outputs import claim_files
 from clans_env.support.parsing import at_line
 
 CHECKED_GAMES = 1000
+GAMES_IN_A_PAGE, REVIEWS_IN_A_PAGE = 100, 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,6 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--policy", help="review each move with this policy, and show chances to win"
     )
     output.add_argument("--list", action="store_true", help="list the games, as any filter does")
+    add("--html", metavar="FILE", help="write a viewer for a browser, with the games inside")
     add("--player", metavar="NAME", help="only games with this player, by name or seat")
     add("--lost", action="store_true", help="only games that --player lost")
     add("--ending", type=str.lower, choices=ENDINGS, help="only games that ended so")
@@ -59,6 +66,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.html is not None:
+        _write_page(args)
+        return
     if args.list or args.lost or args.player is not None or args.ending is not None:
         _list(args)
         return
@@ -146,6 +156,46 @@ def _renamed(game: Game, path: str) -> Game:
             "holds its own deck, so leave out --deck."
         )
     return list(replay(game, deck))[-1]
+
+
+def _write_page(args: argparse.Namespace) -> None:
+    target = user_path(args.html)
+    if target.suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"--html must name an .html file, not {printable(args.html)}.")
+    if args.gif is not None or args.list:
+        raise ValueError("--html writes a page. Leave out --gif and --list.")
+    policy = None if args.policy is None else load_policy(args.policy)
+    most = GAMES_IN_A_PAGE if policy is None else REVIEWS_IN_A_PAGE
+    with claim_files([(target, None)], [args.file]):
+        with _warnings_shown():
+            found = list(islice(_chosen(args), most + 1))
+        if not (records := dict(found[:most])):
+            raise ValueError(f"No game of {printable(args.file)} matches. Try clans replay --list.")
+        if (viewpoint := args.viewpoint or "all").isdigit():
+            seats = max(record.game.num_players for record in records.values())
+            whole_number("--viewpoint", int(viewpoint), 0, seats - 1)
+        reviews = {}
+        if policy is not None:
+            games = tqdm(records.items(), "Reviewing", unit="game", leave=False, disable=None)
+            reviews[args.policy] = {
+                number: review(each.game, policy, args.seed, args.samples) for number, each in games
+            }
+        with write_atomically(target) as file:
+            file.write(viewer_html(records, reviews, viewpoint).encode())
+    print(f"Wrote {printable(args.html)}.")
+    if len(found) > most:
+        say(f"It holds the first {most} games. Choose others with --game N, or with a filter.")
+
+
+def _chosen(args: argparse.Namespace) -> Iterator[tuple[int, Record]]:
+    """Yield the games that --game and the filters leave, with their numbers."""
+    numbered: Iterable[tuple[int, Record]] = enumerate(read_records(args.file), 1)
+    if args.game is not None:
+        numbered = [(args.game, _find(args.file, args.game)[0])]
+    for number, record in numbered:
+        if any(select([summarise(number, record)], args.player, args.lost, args.ending)):
+            game = record.game if args.deck is None else _renamed(record.game, args.deck)
+            yield number, replace(record, game=game)
 
 
 def _draw(record: Record, viewpoint: Viewpoint, args: argparse.Namespace) -> None:

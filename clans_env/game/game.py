@@ -280,6 +280,11 @@ class Game:
         twin._events, twin._told, twin._told_states = events, 0, copy_state(twin._states)
         return twin
 
+    def _repr_html_(self) -> str:
+        from clans_env.play.web.viewer import notebook_html  # a layer above, for notebooks alone
+
+        return notebook_html(self)
+
     def _regain_history(self) -> None:
         """Let a resampled game begin at its present position, so that it can be recorded."""
         if self._resampled:

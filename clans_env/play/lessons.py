@@ -1,4 +1,4 @@
-"""What `clans play` tells someone who has never played."""
+"""What someone who has never played is told."""
 
 from clans_env.actions import AddExtra, Guess, Place, Reveal, decode_action
 from clans_env.engine.rules import BACKPACKS_TO_WIN, SET_TO_WIN
@@ -20,19 +20,22 @@ Or type a command.
   quit      leave the game"""
 
 
-def welcome(game: Game) -> str:
-    paragraphs = [
+def introduction(game: Game) -> str:
+    return (
         f"Win by collecting {SET_TO_WIN} treasures of one type, or "
         f"{BACKPACKS_TO_WIN[game.num_players]} backpacks. Each round you lay an explorer (1 to 5) "
-        "face down at each row, and the highest takes the row's treasures. But first everyone "
-        "guesses: a right guess knocks a card out and earns a backpack.",
-        "At any time, type help, rules, hint or quit.",
-    ]
+        "face down at each row, and the highest takes the row's treasures. Ties cancel, so 5, 5, 2 "
+        "goes to the 2. But first everyone guesses: a right guess knocks a card out and earns a "
+        "backpack."
+    )
+
+
+def welcome(game: Game) -> str:
+    paragraphs = [introduction(game), "At any time, type help, rules, hint or quit."]
     return "\n".join(paragraph(text, rest="") for text in paragraphs)
 
 
-def rules(game: Game) -> str:
-    deck = game.deck
+def rule_paragraphs(game: Game) -> list[str]:
     paragraphs = [
         "1. Treasures. One is dealt to each row. The first player then draws extra treasures, "
         "one at a time, and adds each to a different row.",
@@ -54,6 +57,11 @@ def rules(game: Game) -> str:
             f"Clan {VIRTUAL_CLAN} is virtual. It lays cards at random, and you can guess them. It "
             "takes no turns and cannot win, and what it takes is discarded."
         )
+    return paragraphs
+
+
+def rules(game: Game) -> str:
+    deck, paragraphs = game.deck, rule_paragraphs(game)
     kinds = zip(deck.names, deck.counts, deck.paws, strict=True)
     types = [f"{name} x{count} ({paws} paw{'s' * (paws != 1)})," for name, count, paws in kinds]
     cards = wrap(["The deck:", *types], rest="   ").removesuffix(",") + "."

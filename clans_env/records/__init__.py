@@ -1,8 +1,16 @@
 """Games as JSON Lines: writing them, reading them, and learning from them."""
 
 from clans_env.records.arrays import Moves, to_arrays
-from clans_env.records.format import Record
+from clans_env.records.format import HumanMove, Record
 from clans_env.records.storage import RecordWriter, read_records
 from clans_env.records.wrappers import record_games
 
-__all__ = ["Moves", "Record", "RecordWriter", "read_records", "record_games", "to_arrays"]
+__all__ = [
+    "HumanMove",
+    "Moves",
+    "Record",
+    "RecordWriter",
+    "read_records",
+    "record_games",
+    "to_arrays",
+]

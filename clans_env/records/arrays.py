@@ -54,12 +54,14 @@ def to_arrays(
     player: str | None = None,
     unfinished: bool = False,
     env_version: int = 0,
+    hinted: bool = True,
 ) -> Moves:
     """Turn a record file, or records read from one, into arrays.
 
     A move's return is its seat's final reward, discounted once for each later move of that seat.
     `player` keeps only the moves made under that name. Unfinished games have no reward, so they
-    are left out, unless `unfinished` asks for them with returns of NaN.
+    are left out, unless `unfinished` asks for them with returns of NaN. `hinted=False` leaves
+    out the moves for which a person was shown a hint.
     """
     if not isinstance(discount, Real) or not 0 <= float(discount) <= 1:
         raise ValueError(f"discount must be a number from 0 to 1, not {brief(discount)}.")
@@ -75,6 +77,8 @@ def to_arrays(
         if record.game.is_over or unfinished:
             moves = _moves(record.game, float(discount), env_version)
             moves["games"] = index
+            if not hinted:
+                moves = np.delete(moves, [each.move for each in record.human_moves if each.hint])
             if player is not None:
                 seats = [seat for seat, name in enumerate(players) if name == folded(player)]
                 moves = moves[np.isin(moves["seats"], seats)]

@@ -4,7 +4,7 @@ import json
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from clans_env.deck import Deck
 from clans_env.engine.state import MAX_PLAYERS, MAX_ROUNDS, ROWS
@@ -13,7 +13,7 @@ from clans_env.game import Game
 from clans_env.game.replay import replay
 from clans_env.game.ruleset import check_players
 from clans_env.render.wrapping import wrap
-from clans_env.support.checks import brief, listed, printable
+from clans_env.support.checks import as_finite, brief, listed, printable, whole_number
 from clans_env.support.parsing import (
     TOO_DEEP,
     check_decoded,
@@ -23,7 +23,7 @@ from clans_env.support.parsing import (
 )
 
 FORMAT = "clans-record"
-VERSION = 2  # only a game from a position needs it; any other is written as version 1
+VERSION = 3  # a game is written in the oldest version that can hold it
 MAX_LINE_LENGTH = 2_000_000
 # A round has fewer extras than rows, then a placement and four reveals for each clan.
 MAX_ACTIONS = MAX_ROUNDS * (ROWS + MAX_PLAYERS * (1 + ROWS))
@@ -32,12 +32,26 @@ _CHANCE = ("first_player", "deck_order", "virtual_placements")
 _RESULT = ("ending", "winners", "rounds", "backpacks", "collections")
 
 
+class HumanMove(NamedTuple):
+    """How a person came to one of a game's actions."""
+
+    move: int  # its index in `game.actions`
+    seconds: float
+    hint: bool  # whether one was shown for it
+
+
 @dataclass(frozen=True)
 class Record:
     """A game played as far as it was recorded, and who held each seat, if that is known."""
 
     game: Game
     players: tuple[str, ...] | None
+    human_moves: tuple[HumanMove, ...] = ()
+
+    def _repr_html_(self) -> str:
+        from clans_env.play.web.viewer import notebook_html  # a layer above, for notebooks alone
+
+        return notebook_html(self)
 
     def __str__(self) -> str:
         return format(self)
@@ -52,15 +66,15 @@ class NotJSONError(ValueError):
     """A line that cannot be parsed at all, as when it was cut off."""
 
 
-def encode(game: Game, players: Sequence[str] | None) -> str:
+def encode(game: Game, players: Sequence[str] | None, human_moves: Sequence[HumanMove] = ()) -> str:
     if not isinstance(game, Game):
         raise ValueError(f"Expected a Game, such as env.unwrapped.game, not {brief(game)}.")
     if not game.is_over:
         *_, game = replay(game)  # Ctrl-C may have left it halfway through a step
-    deck = game.deck
+    deck, by_people = game.deck, _checked_human_moves(human_moves, game)
     record = {
         "format": FORMAT,
-        "version": VERSION if "position" in game.chance else 1,
+        "version": 3 if by_people else 2 if "position" in game.chance else 1,
         "rules": {
             "num_players": game.num_players,
             "max_rounds": game.max_rounds,
@@ -69,6 +83,7 @@ def encode(game: Game, players: Sequence[str] | None) -> str:
         "players": check_players(players, game.num_players),
         "chance": game.chance,
         "actions": game.actions,
+        **({"human_moves": [each._asdict() for each in by_people]} if by_people else {}),
         "result": _result(game),
         "checksum": _checksum(game),
     }
@@ -103,7 +118,32 @@ def decode(line: str) -> Record:
             raise _altered(f"It gives {name} as {brief(stated)}, but play gives {brief(actual)}.")
     if "checksum" in fields and str(fields["checksum"]).lower() != _checksum(game):
         raise _altered("Its checksum does not match its game.")
-    return Record(game, check_players(fields.get("players"), game.num_players))
+    by_people = [
+        HumanMove(**read_fields("A human move", each, HumanMove._fields))
+        for each in listed("human_moves", fields.get("human_moves", ()), MAX_ACTIONS)
+    ]
+    players = check_players(fields.get("players"), game.num_players)
+    return Record(game, players, _checked_human_moves(by_people, game))
+
+
+def _checked_human_moves(given: Sequence[HumanMove], game: Game) -> tuple[HumanMove, ...]:
+    checked: list[HumanMove] = []
+    for each in listed("human_moves", given, MAX_ACTIONS):
+        if not isinstance(each, HumanMove):
+            raise ValueError(f"human_moves must list HumanMove objects, not {brief(each)}.")
+        move, seconds = whole_number("A human move's index", each.move, 0), as_finite(each.seconds)
+        if not (checked[-1].move if checked else -1) < move < len(game.actions):
+            raise ValueError(
+                f"human_moves must follow the game's {len(game.actions)} actions in order, each "
+                f"once and counted from 0, but one has the index {brief(move)}."
+            )
+        if seconds is None or seconds < 0 or not isinstance(each.hint, bool):
+            raise ValueError(
+                "A human move has seconds of at least 0, and a hint of true or false, not "
+                f"{brief(each.seconds)} and {brief(each.hint)}."
+            )
+        checked.append(HumanMove(move, seconds, each.hint))
+    return tuple(checked)
 
 
 def _parse(line: str) -> dict[str, Any]:
@@ -123,7 +163,7 @@ def _parse(line: str) -> dict[str, Any]:
         raise ValueError(f'It is not a game record, which has "format": "{FORMAT}".')
     check_version(header.get("version"), VERSION)
     required = ("format", "version", "rules", "chance", "actions", "result")
-    return read_fields("The record", record, required, ("players", "checksum"))
+    return read_fields("The record", record, required, ("players", "human_moves", "checksum"))
 
 
 def _number(text: str) -> float:

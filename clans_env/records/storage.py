@@ -7,7 +7,15 @@ from pathlib import Path
 from typing import Self
 
 from clans_env.game import Game
-from clans_env.records.format import FORMAT, MAX_LINE_LENGTH, NotJSONError, Record, decode, encode
+from clans_env.records.format import (
+    FORMAT,
+    MAX_LINE_LENGTH,
+    HumanMove,
+    NotJSONError,
+    Record,
+    decode,
+    encode,
+)
 from clans_env.support.checks import printable
 from clans_env.support.files import PathLike, cannot_write, is_file, user_path
 from clans_env.support.parsing import at_line, numbered_lines
@@ -28,11 +36,16 @@ class RecordWriter:
         except OSError as error:
             raise cannot_write(path, error) from error
 
-    def write(self, game: Game, players: Sequence[str] | None = None) -> None:
+    def write(
+        self,
+        game: Game,
+        players: Sequence[str] | None = None,
+        human_moves: Sequence[HumanMove] = (),
+    ) -> None:
         """Add a game, finished or not. `players` names each seat."""
         if self._file.closed:
             raise ValueError("This RecordWriter is closed. Open a new one to add more games.")
-        self._append([encode(game, players).encode()])
+        self._append([encode(game, players, human_moves).encode()])
 
     def close(self) -> None:
         self._file.close()

@@ -158,6 +158,8 @@ def test_hints_do_not_change_the_game(play, policy):
     plain, hinted = read_records("g.jsonl")
     assert "likeliest" in text
     assert plain.game.actions == hinted.game.actions
+    assert not any(each.hint for each in plain.human_moves)
+    assert hinted.human_moves[0].hint
 
 
 def test_odds_are_exact_or_sampled():

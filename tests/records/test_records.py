@@ -9,7 +9,7 @@ from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test
 
 from clans_env import Ending, Game, clans_v0
-from clans_env.records import RecordWriter, read_records, record_games, to_arrays
+from clans_env.records import HumanMove, RecordWriter, read_records, record_games, to_arrays
 from tests.games import LONG_NAMES, played
 
 FIXTURE = Path(__file__).parents[1] / "data/records_v1.jsonl"
@@ -56,6 +56,19 @@ def test_version_1_still_loads_and_is_what_we_write(path):
     assert path.read_text() == CLEAN
 
 
+def test_version_3_keeps_how_people_moved(path):
+    fixture = FIXTURE.with_name("records_v3.jsonl")
+    (record,) = read_records(fixture)
+    assert record.human_moves[:2] == (HumanMove(0, 4.25, False), HumanMove(1, 1.5, True))
+    with RecordWriter(path) as writer:
+        with pytest.raises(ValueError, match="must list HumanMove"):
+            writer.write(record.game, human_moves=[(0, 1.0, False)])
+        writer.write(record.game, record.players, record.human_moves)
+    assert path.read_text() == fixture.read_text()
+    first, _, *rest = to_arrays(path, player="human").actions.tolist()
+    assert to_arrays(path, player="human", hinted=False).actions.tolist() == [first, *rest]
+
+
 SAVED = {
     "bom": CLEAN.encode("utf-8-sig"),
     "joined files": b"".join(line.encode("utf-8-sig") for line in LINES),
@@ -84,8 +97,18 @@ def edited(*keys, to):
     return json.dumps(record)
 
 
+def timed(*changes):
+    moves = [{"move": 0, "seconds": 1.5, "hint": False} | change for change in changes]
+    return json.dumps(json.loads(LINES[0]) | {"version": 3, "human_moves": moves})
+
+
 DAMAGE = {
-    "version 3.*Upgrade": edited("version", to=3),
+    "each once .* the index 0": timed({}, {}),
+    "the index 99": timed({"move": 99}),
+    "seconds of at least 0": timed({"seconds": -1}),
+    "not nan": timed({"seconds": float("nan")}),
+    "true or false": timed({"hint": "no"}),
+    "version 4.*Upgrade": edited("version", to=4),
     "Move 1 is illegal": edited("actions", 0, to=207),
     "Move 2 is illegal": edited("actions", 1, to=True),
     "game is over": edited("actions", to=lambda actions: [*actions, 0]),

@@ -3,18 +3,12 @@
 import difflib
 import re
 import sys
-from collections.abc import Callable, Mapping
-
-import numpy as np
+from collections.abc import Callable
 
 from clans_env.actions import Action, Place
-from clans_env.agents.policy import Policy
-from clans_env.agents.turns import Player
-from clans_env.batch.seated import SeatedGame
 from clans_env.events import ExplorersPlaced, ExtraDrawn, RoundStarted, TreasureDealt
-from clans_env.game import Game
 from clans_env.play import lessons
-from clans_env.play.advice import Adviser
+from clans_env.play.session import Session
 from clans_env.play.terminal.console import say, say_advice, say_event
 from clans_env.play.typed_moves import NotAMoveError, fold, parse_move
 from clans_env.render.text import table_text
@@ -26,12 +20,9 @@ _UNTOLD = (RoundStarted, TreasureDealt, ExtraDrawn, ExplorersPlaced)
 
 
 class Sitting:
-    def __init__(
-        self, game: Game, seat: int, opponents: Mapping[int, Policy], adviser: Adviser, seed: int
-    ) -> None:
-        self._game, self._seat = game, seat
-        rng, self._adviser = np.random.default_rng(seed), adviser
-        self._opponents = {seat: Player(policy, rng) for seat, policy in opponents.items()}
+    def __init__(self, session: Session) -> None:
+        self._session, (self._seat,) = session, session.people
+        self._game = game = session.game
         self._commands: dict[str, Callable[[], None]] = {
             "help": lambda: print(lessons.HELP),
             "rules": lambda: print(lessons.rules(game)),
@@ -42,16 +33,12 @@ class Sitting:
 
     def play(self) -> None:
         """Play to the end. Raises EOFError if the person leaves first."""
-        game = self._game
-        while (seat := game.to_move) is not None:
-            told, round_ = len(game.events), game.round
-            if seat == self._seat:
-                move = self._ask()
-                self._adviser.follow(game)
-                game.step(move)
-            else:
-                game.step(self._opponents[seat].choose_one(SeatedGame.of(game)))
-            news, view = game.events[told:], game.view(self._seat)
+        session, game = self._session, self._game
+        while not game.is_over:
+            round_ = game.round
+            if not session.can_move:
+                session.submit(self._seat, self._ask())
+            news, view = session.step(session.think()), game.view(self._seat)
             for event in news:
                 if not isinstance(event, _UNTOLD):
                     say_event(event, news, view)
@@ -63,6 +50,7 @@ class Sitting:
         task, prompt = lessons.question(self._game)
         self._show_table()
         say(task)
+        self._session.note_shown(self._seat)
         while True:
             line = input(f"{prompt}> ")
             if not sys.stdin.isatty():
@@ -98,8 +86,9 @@ class Sitting:
         if game.to_move != self._seat:  # the adviser would look at the mover's cards
             say("Hints are for your own turn.")
             return
-        say(f"The adviser's likeliest moves ({self._adviser.method}), and what to type:")
-        say_advice(self._adviser, game)
+        say(f"The adviser's likeliest moves ({self._session.adviser.method}), and what to type:")
+        say_advice(self._session.adviser, game)
+        self._session.note_hint(self._seat)
 
     def _quit(self) -> None:
         raise EOFError

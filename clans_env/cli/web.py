@@ -1,0 +1,70 @@
+"""`clans web`: a table, and a viewer of records, in the browser."""
+
+import argparse
+import contextlib
+
+from clans_env.agents.registry import load_policy
+from clans_env.game import Game
+from clans_env.game.deck_file import load_deck
+from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS
+from clans_env.play.session import Session
+from clans_env.play.web.lobby import DEFAULT_POLICY, Lobby
+from clans_env.play.web.shelf import Shelf
+from clans_env.records import RecordWriter
+from clans_env.support.checks import import_extra, whole_number
+from clans_env.support.outputs import ANY_KIND, claim_files
+
+DEFAULT_PORT = 8642
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add, default = parser.add_argument, "(default: %(default)s)"
+    add("records", nargs="?", metavar="RECORDS", help="a record file to review")
+    add("--port", type=int, default=DEFAULT_PORT, help=f"0 takes any that is free {default}")
+    add("--host", default="127.0.0.1", help=f"0.0.0.0 lets other machines in {default}")
+    add("--record", metavar="FILE", help="add every game to this record file")
+    add(
+        "--policy",
+        nargs="+",
+        action="extend",
+        default=[],
+        help="more policies to play against and review with. The first becomes the default",
+    )
+    add("--hint", default=DEFAULT_POLICY, metavar="POLICY", help=f"who gives hints {default}")
+    add("--seed", type=int, help="fixes the tables' deals, in the order that they are opened")
+    add("--deck", metavar="FILE", help="a TOML deck file")
+    add("--max-rounds", type=int, default=DEFAULT_MAX_ROUNDS, metavar="N", help=default)
+
+
+def run(args: argparse.Namespace) -> None:
+    for package in ("starlette", "uvicorn"):
+        import_extra(package, "web")
+    from clans_env.play.web.server import Server
+
+    port = whole_number("--port", args.port, 0, 2**16 - 1)
+    if not args.host.strip():  # the system would take it for every address
+        raise ValueError("--host is empty. Name an address, or leave it out.")
+    deck = None if args.deck is None else load_deck(args.deck)
+    lobby = Lobby(
+        args.policy, hint=args.hint, deck=deck, max_rounds=args.max_rounds, seed=args.seed
+    )
+    shelf = Shelf() if args.records is None else Shelf.of_file(args.records)
+    with claim_files([(args.record, ANY_KIND)]), contextlib.ExitStack() as at_exit:
+        if args.record is not None:
+            lobby.writer = at_exit.enter_context(RecordWriter(args.record))
+        server = Server(lobby, shelf, args.host, port)
+        _warm_up()
+        with contextlib.suppress(KeyboardInterrupt):
+            place = "" if args.records is None else "#games"
+            print(
+                f"Open {server.address}{place} in a browser. Ctrl-C stops the server.", flush=True
+            )
+            server.serve_forever()
+
+
+def _warm_up() -> None:
+    """Compile the engine now, or the first table would hold up every request."""
+    bot = load_policy("random")
+    session = Session(Game(2, seed=0, max_rounds=1), ["", ""], {0: bot, 1: bot}, bot, seed=0)
+    while session.can_move:
+        session.step(session.think())

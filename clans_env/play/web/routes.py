@@ -1,0 +1,144 @@
+"""The page, and the requests that it makes. A seat's key comes in the Authorization header."""
+
+import asyncio
+import json
+from dataclasses import asdict
+from functools import lru_cache
+from http import HTTPStatus
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Route
+
+from clans_env.agents.registry import load_policy
+from clans_env.play.review import review
+from clans_env.play.web.errors import RefusalError, policy_at_work, refusing
+from clans_env.play.web.frames import Json
+from clans_env.play.web.guard import read_body
+from clans_env.play.web.lobby import Lobby
+from clans_env.play.web.page import page
+from clans_env.play.web.shelf import Shelf
+from clans_env.play.web.table import Table
+from clans_env.play.web.threads import in_thread
+from clans_env.play.web.viewer import recorded_game
+from clans_env.support.checks import whole_number
+
+PATIENCE = 25  # seconds for which a request waits for news
+REVIEWS_AT_ONCE = 4
+
+
+class Routes:
+    """`shelf` holds the record file's games, which anyone may review."""
+
+    def __init__(self, lobby: Lobby, shelf: Shelf) -> None:
+        self._lobby, self._shelf = lobby, shelf
+        self._page = page("main.js", {**lobby.offer(), "records": len(shelf.entries)})
+        self._reviewing = asyncio.Semaphore(REVIEWS_AT_ONCE)
+        self._review_of = lru_cache(maxsize=64)(_review)
+
+    def app(self) -> Starlette:
+        routes = [
+            Route("/", self._home),
+            Route("/api/tables", self._open_table, methods=["POST"]),
+            Route("/api/seat", self._watch),
+            Route("/api/seat/shown", self._shown, methods=["POST"]),
+            Route("/api/seat/move", self._move, methods=["POST"]),
+            Route("/api/seat/hint", self._hint, methods=["POST"]),
+            Route("/api/seat/rematch", self._rematch, methods=["POST"]),
+            Route("/api/games", self._games),
+            Route("/api/game", self._game),
+            Route("/api/review", self._review, methods=["POST"]),
+        ]
+        return Starlette(
+            routes=routes, exception_handlers={RefusalError: _refuse, HTTPException: _refuse}
+        )
+
+    async def _home(self, _: Request) -> Response:
+        return HTMLResponse(self._page)
+
+    async def _open_table(self, request: Request) -> Response:
+        body = await read_body(request, ["seats"])
+        return _json({"keys": await self._lobby.open_table(body["seats"])})
+
+    async def _watch(self, request: Request) -> Response:
+        version, game, frames = (_asked(request, name) for name in ("version", "game", "frames"))
+        await self._seat(request)[0].wait(version, PATIENCE)
+        table, seat = self._seat(request)  # it may have closed meanwhile
+        return _json(table.state(seat, game, frames))
+
+    async def _shown(self, request: Request) -> Response:
+        body = await read_body(request, ["turn"])
+        table, seat = self._seat(request)
+        table.note_shown(seat, _number(body, "turn"))
+        return _json({})
+
+    async def _move(self, request: Request) -> Response:
+        body = await read_body(request, ["turn", "action"])
+        table, seat = self._seat(request)
+        table.move(seat, _number(body, "turn"), body["action"])
+        return _json({})
+
+    async def _hint(self, request: Request) -> Response:
+        body = await read_body(request, ["turn"])
+        table, seat = self._seat(request)
+        return _json(await table.hint(seat, _number(body, "turn")))
+
+    async def _rematch(self, request: Request) -> Response:
+        body = await read_body(request, ["game"])
+        table, seat = self._seat(request)
+        table.ask_for_rematch(seat, _number(body, "game"))
+        return _json({})
+
+    async def _games(self, request: Request) -> Response:
+        entries = self._shelf_for(request).entries
+        return _json({"entries": entries, "policies": self._lobby.policies})
+
+    async def _game(self, request: Request) -> Response:
+        record = self._shelf_for(request).record(_asked(request, "game"))
+        return _json(await in_thread(lambda: recorded_game(record)))
+
+    async def _review(self, request: Request) -> Response:
+        body = await read_body(request, ["game", "policy"])
+        shelf, number = self._shelf_for(request), _number(body, "game")
+        shelf.record(number)
+        with refusing(HTTPStatus.BAD_REQUEST):
+            policy = self._lobby.check_policy(body["policy"])
+        async with self._reviewing:
+            with policy_at_work():
+                return _json(await in_thread(lambda: self._review_of(shelf, number, policy)))
+
+    def _seat(self, request: Request) -> tuple[Table, int]:
+        return self._lobby.find(request.headers.get("authorization", "").removeprefix("Bearer "))
+
+    def _shelf_for(self, request: Request) -> Shelf:
+        return self._seat(request)[0].shelf if "authorization" in request.headers else self._shelf
+
+
+def _json(document: Json, status: int = HTTPStatus.OK) -> Response:
+    """Starlette's own would fail on a name in a record that is not valid Unicode."""
+    text = json.dumps(document, separators=(",", ":"))
+    return Response(text, status, media_type="application/json")
+
+
+def _review(shelf: Shelf, number: int, policy: str) -> Json:
+    return asdict(review(shelf.record(number).game, load_policy(policy)))
+
+
+def _asked(request: Request, name: str) -> int:
+    text = request.query_params.get(name, "0")
+    return _number({name: int(text) if text.isdecimal() and len(text) < 20 else text}, name)
+
+
+def _number(fields: Json, name: str) -> int:
+    with refusing(HTTPStatus.BAD_REQUEST):
+        return whole_number(name, fields[name], 0)
+
+
+async def _refuse(_: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        complaint = f"{error.detail}. The table is at this server's front page."
+        return _json({"error": complaint}, error.status_code)
+    assert isinstance(error, RefusalError)
+    return _json({"error": str(error)}, error.status)

@@ -1,0 +1,132 @@
+// A review's figures as pictures.
+
+/** @import { MoveReview, RecordedGame, Setting } from "./types.js" */
+import { clanArt, clanColour } from "./board.js";
+import { classes, html, icon, percent, svg } from "./dom.js";
+
+/**
+ * @param {number[]} chances By value, from 1.
+ * @param {number | null} truth
+ */
+export function beliefBars(chances, truth) {
+  const label = chances.map((chance, at) => `${at + 1}: ${percent(chance)}`).join(", ");
+  const bars = chances.map((chance, at) =>
+    html(
+      "span",
+      { class: classes(at + 1 === truth && "true"), "--share": chance },
+      html("i", ""),
+      at + 1,
+    ),
+  );
+  return html(
+    "span",
+    { class: "belief", role: "img", "aria-label": `Believed to be ${label}`, title: label },
+    bars,
+  );
+}
+
+/**
+ * @param {MoveReview["beliefs"]} beliefs
+ * @param {Setting} setting
+ * @param {(clan: number, row: number) => number | null} truth
+ */
+export function beliefTable(beliefs, { players }, truth) {
+  const lines = beliefs.map(({ clan, row, chances }) =>
+    html(
+      "tr",
+      { "--clan": clanColour(clan, players) },
+      html("th", { scope: "row", class: "named" }, `Clan ${clan}, row ${row}`),
+      chances.map((chance, at) =>
+        html(
+          "td",
+          { class: classes(at + 1 === truth(clan, row) && "true"), "--share": chance },
+          chance ? percent(chance) : "·",
+        ),
+      ),
+    ),
+  );
+  const values = beliefs[0].chances.map((_, at) => html("th", { scope: "col" }, at + 1));
+  return html("table", "beliefs", html("tr", "", html("td", ""), values), lines);
+}
+
+/** @param {MoveReview} opinion */
+export function oddsList({ best, played }) {
+  const options = best.some(({ action }) => action === played.action) ? best : [...best, played];
+  const lines = options.map(({ action, words, odds }) =>
+    html(
+      "li",
+      { "--share": odds },
+      html("b", "", percent(odds)),
+      html("span", "", words),
+      action === played.action && html("small", "", "played"),
+    ),
+  );
+  return html("ol", "odds", lines);
+}
+
+/**
+ * @param {RecordedGame} game
+ * @param {number[][]} curve
+ * @param {{step: number, marked: number[], go: (step: number) => void}} options Steps count moves.
+ */
+export function winCurve({ setting: { players }, frames, moves }, curve, { step, marked, go }) {
+  const last = Math.max(curve.length - 1, 1);
+  const x = (/** @type {number} */ at) => `${(100 * at) / last}%`;
+  const lines = curve[0].map((_, seat) =>
+    svg("polyline", {
+      "--clan": clanColour(seat, players),
+      points: curve.map((chances, at) => `${at},${1 - chances[seat]}`).join(" "),
+    }),
+  );
+  const roundOf = (/** @type {number} */ at) => frames[moves[at]?.frame]?.round;
+  const rounds = moves.flatMap((_, at) =>
+    roundOf(at) === roundOf(at - 1)
+      ? []
+      : [
+          svg("line", { x1: x(at), x2: x(at), y2: "100%" }),
+          svg("text", { x: x(at), dx: 4, y: 11 }, `R${roundOf(at)}`),
+        ],
+  );
+  const marks = marked.map((at) => {
+    const { seat } = moves[at];
+    return svg("circle", {
+      cx: x(at),
+      cy: `${100 * (1 - curve[at][seat])}%`,
+      r: 5,
+      "--clan": clanColour(seat, players),
+    });
+  });
+  const plot = svg(
+    "svg",
+    {
+      class: "plot",
+      role: "img",
+      "aria-label": "Each clan's chance to win, move by move",
+      onclick: (event) => {
+        const { left, width } = plot.getBoundingClientRect();
+        const across = event instanceof MouseEvent ? (event.clientX - left) / width : 0;
+        go(Math.max(0, Math.round(across * last)));
+      },
+    },
+    svg("line", { x2: "100%", y1: "50%", y2: "50%" }),
+    svg("text", { x: 4, y: "50%", dy: -3 }, "50%"),
+    rounds,
+    svg("svg", { viewBox: `0 0 ${last} 1`, preserveAspectRatio: "none" }, lines),
+    marks,
+    svg("line", { class: "now", x1: x(step), x2: x(step), y2: "100%" }),
+  );
+  const legend = curve[step].map((chance, seat) =>
+    html(
+      "b",
+      { class: "named", "--clan": clanColour(seat, players) },
+      icon(clanArt(seat, players), `Clan ${seat}`),
+      ` ${percent(chance)}`,
+    ),
+  );
+  return html(
+    "figure",
+    "curve",
+    html("figcaption", "", html("span", "", "Chance to win"), legend),
+    plot,
+  );
+}
