@@ -8,7 +8,7 @@ from statistics import NormalDist, fmean
 import numpy as np
 from numpy.typing import NDArray
 
-from clans_env.agents.bots.members import HALVES
+from clans_env.agents.bots.members import HALVES, SWITCHERS
 from clans_env.arena.display import short_name
 from clans_env.arena.statistics import Z95, Result
 from clans_env.render.wrapping import aligned
@@ -33,7 +33,7 @@ class HalfScore:
     mean: Estimate
     worst: Estimate  # the lowest of noisy shares leans low, so its interval reaches further up
     worst_opponent: str
-    gain: Estimate  # a series' last game minus its first
+    gain: Estimate  # a series' last game minus its first, against opponents that do not switch
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,9 @@ def _half(results: Sequence[Result]) -> HalfScore:
     for result in results:
         by_opponent.setdefault(result.field, []).append(result.series_shares)
     opponent, worst = lowest_of(by_opponent)
-    by_game = [each.deal_shares.reshape(-1, each.series) for each in results]
+    # An opponent that switches style changes in strength, which would pass for learning.
+    steady = [each for each in results if each.field not in SWITCHERS]
+    by_game = [each.deal_shares.reshape(-1, each.series) for each in steady]
     gain = mean_of([shares[:, -1] - shares[:, 0] for shares in by_game], low=-1.0)
     return HalfScore(mean_of([each.series_shares for each in results]), worst, opponent, gain)
 
@@ -131,7 +133,8 @@ def score_tables(
     exploited = table(["its share"], [[_cell(each.exploitability)] for each in scores])
     blocks.append(printable(f"Exploited by {exploits[0].challenger}:") + f"\n{exploited}")
     key = (
-        "In brackets are 95% intervals. gain: a series' last game minus its first.\n"
+        "In brackets are 95% intervals.\n"
+        "gain: a series' last game minus its first, against opponents that keep their style.\n"
         "Luck pulls the worst share down, and its interval allows for that.\n"
         "The exploiter's share is a lower bound: a better one may take more."
     )

@@ -82,6 +82,7 @@ def test_the_scores_are_those_of_the_matches(report):
     mimic, sly = found[3, "test-mimic"], found[3, "test-sly"]
     assert three.test.mean.value == pytest.approx((mimic.win_share + sly.win_share) / 2)
     assert three.test.gain.value == pytest.approx((mimic.gain + sly.gain) / 2)
+    assert three.train.gain.value == pytest.approx(found[3, "counter"].gain)  # no turncoat
     assert three.test.worst.value == pytest.approx(min(mimic.win_share, sly.win_share))
     turncoat = [found[players, "train-turncoat"].win_share for players in (2, 3)]
     assert both.train.worst_opponent == "train-turncoat"

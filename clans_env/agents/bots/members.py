@@ -40,6 +40,7 @@ STYLED: dict[str, Callable[[], StyledPolicy]] = {
     **{f"test-{name}": partial(StyledPolicy, *styles) for name, styles in _TEST.items()},
     "test-flicker": partial(StyledPolicy, *_FLICKER, by_round=True),
 }
+SWITCHERS = ("train-turncoat", "test-convert", "test-restless")  # in mid-series
 _OLDER = ("random", "counter", "tactician", "champion")
 HALVES = {
     "train": (*_OLDER, *(name for name in STYLED if name.startswith("train-"))),
