@@ -171,14 +171,16 @@ def _write_page(args: argparse.Namespace) -> None:
             found = list(islice(_chosen(args), most + 1))
         if not (records := dict(found[:most])):
             raise ValueError(f"No game of {printable(args.file)} matches. Try clans replay --list.")
-        if (viewpoint := args.viewpoint or "all").isdigit():
-            seats = max(record.game.num_players for record in records.values())
-            whole_number("--viewpoint", int(viewpoint), 0, seats - 1)
+        viewpoint, seat = args.viewpoint or "all", None
+        if viewpoint.isdigit():
+            seats = min(record.game.num_players for record in records.values())
+            seat = whole_number("--viewpoint", int(viewpoint), 0, seats - 1)
         reviews = {}
         if policy is not None:
             games = tqdm(records.items(), "Reviewing", unit="game", leave=False, disable=None)
             reviews[args.policy] = {
-                number: review(each.game, policy, args.seed, args.samples) for number, each in games
+                number: review(each.game, policy, args.seed, args.samples, seat)
+                for number, each in games
             }
         with write_atomically(target) as file:
             file.write(viewer_html(records, reviews, viewpoint).encode())

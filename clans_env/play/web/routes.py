@@ -93,21 +93,24 @@ class Routes:
 
     async def _games(self, request: Request) -> Response:
         entries = self._shelf_for(request).entries
-        return _json({"entries": entries, "policies": self._lobby.policies})
+        seat = self._seat(request)[1] if "authorization" in request.headers else None
+        return _json({"entries": entries, "policies": self._lobby.policies, "seat": seat})
 
     async def _game(self, request: Request) -> Response:
         record = self._shelf_for(request).record(_asked(request, "game"))
         return _json(await in_thread(lambda: recorded_game(record)))
 
     async def _review(self, request: Request) -> Response:
-        body = await read_body(request, ["game", "policy"])
+        body = await read_body(request, ["game", "policy", "seat"])
         shelf, number = self._shelf_for(request), _number(body, "game")
-        shelf.record(number)
+        players, seat = shelf.record(number).game.num_players, body["seat"]
         with refusing(HTTPStatus.BAD_REQUEST):
             policy = self._lobby.check_policy(body["policy"])
+            seat = None if seat is None else whole_number("seat", seat, 0, players - 1)
         async with self._reviewing:
             with policy_at_work():
-                return _json(await in_thread(lambda: self._review_of(shelf, number, policy)))
+                reviewed = await in_thread(lambda: self._review_of(shelf, number, policy, seat))
+        return _json(reviewed)
 
     def _seat(self, request: Request) -> tuple[Table, int]:
         return self._lobby.find(request.headers.get("authorization", "").removeprefix("Bearer "))
@@ -122,8 +125,8 @@ def _json(document: Json, status: int = HTTPStatus.OK) -> Response:
     return Response(text, status, media_type="application/json")
 
 
-def _review(shelf: Shelf, number: int, policy: str) -> Json:
-    return asdict(review(shelf.record(number).game, load_policy(policy)))
+def _review(shelf: Shelf, number: int, policy: str, seat: int | None) -> Json:
+    return asdict(review(shelf.record(number).game, load_policy(policy), seat=seat))
 
 
 def _asked(request: Request, name: str) -> int:

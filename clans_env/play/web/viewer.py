@@ -56,11 +56,13 @@ def viewer_html(
 ) -> str:
     """Return the viewer with these games, by number, and each named policy's reviews of them.
 
-    `viewpoint` is only where it starts: the file holds every card.
+    `viewpoint` is where it starts and, if a seat, the one that the reviews were made for. The file
+    holds every card.
     """
     shelf = {
         "entries": [list_entry(number, record) for number, record in records.items()],
         "policies": list(reviews or ()),
+        "seat": int(viewpoint) if viewpoint.isdigit() else None,
     }
     data = {
         "shelf": shelf,

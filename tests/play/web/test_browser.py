@@ -192,6 +192,7 @@ def test_a_finished_game_is_reviewed(serve, visit):
     page = visit(f"{site.address}#seat={key}")
     named(page, "Review the game", "link").click()
     expect(page.locator(".plot polyline")).to_have_count(2)
+    expect(named(page, "Whose", "combobox")).to_have_value("0")
     for _ in range(3):  # the extra and the placements
         page.keyboard.press("ArrowRight")
     expect(page.locator(".odds")).to_contain_text("played")

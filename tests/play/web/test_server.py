@@ -17,7 +17,8 @@ from starlette.datastructures import Headers
 from clans_env import Phase
 from clans_env.cli import main
 from clans_env.game.replay import replay
-from clans_env.play.web import lobby
+from clans_env.play.review import Review
+from clans_env.play.web import lobby, routes
 from clans_env.play.web.guard import Guard
 from clans_env.records import read_records
 
@@ -93,7 +94,7 @@ def test_what_a_seat_is_sent_does_not_depend_on_another_seats_cards(serve):
             state = site.api(f"seat?version={state['version']}", key=mine)
         others = [site.send(path, key=mine) for path in ("/", "/api/games", "/api/game?game=1")]
         assert others[-1][0] == 404
-        assert site.send("/api/review", {"game": 1, "policy": "random"}, mine)[0] == 404
+        assert site.send("/api/review", {"game": 1, "policy": "random", "seat": 0}, mine)[0] == 404
         transcripts.append(json.dumps([question, hint, state, others]))
         (table,) = site.lobby._tables
         for secret in (theirs, mine, table.session.game._states["seed"][0]):
@@ -156,11 +157,26 @@ def test_a_request_cannot_name_a_file_or_a_module(serve):
     for policy in (weights, f"{__name__}:Broken", "search:999999", ["random"]):
         for path, body in [
             ("tables", {"seats": [{"person": ""}, {"policy": policy}]}),
-            ("review", {"game": 1, "policy": policy}),
+            ("review", {"game": 1, "policy": policy, "seat": None}),
         ]:
             status, text = site.send(f"/api/{path}", body)
             assert (status, "not on offer" in text) == (400, True)
     assert serve(weights).open("@A", weights)
+
+
+def test_a_review_is_made_for_the_seat_and_the_policy_that_are_asked(serve, monkeypatch):
+    asked = []
+
+    def spy(game, policy, seat):
+        asked.append((game.num_players, type(policy).__name__, seat))
+        return Review((), (), (), {})
+
+    monkeypatch.setattr(routes, "review", spy)
+    site = serve(records=RECORDS)
+    for seat in (1, None, 1):
+        site.api("review", {"game": 2, "policy": "counter", "seat": seat})
+    assert site.send("/api/review", {"game": 2, "policy": "counter", "seat": 3})[0] == 400
+    assert asked == [(3, "CounterPolicy", 1), (3, "CounterPolicy", None)]
 
 
 def test_other_origins_and_host_names_are_refused(serve):

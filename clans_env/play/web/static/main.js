@@ -23,7 +23,9 @@ async function showRecords(place, signal) {
     {
       shelf,
       game: (game) => request(`game?game=${game}`, { key, signal }),
-      review: (game, policy) => request("review", { key, body: { game, policy }, signal }),
+      review: (game, policy, seat) =>
+        request("review", { key, body: { game, policy, seat }, signal }),
+      live: true,
     },
     {
       signal,

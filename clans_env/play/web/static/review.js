@@ -1,6 +1,6 @@
 // One recorded game, step by step, with what a policy makes of the move to come.
 
-/** @import { MoveReview, PlayedMove, RecordedGame, Review } from "./types.js" */
+/** @import { Library, MoveReview, PlayedMove, RecordedGame, Review } from "./types.js" */
 /** @import { Child } from "./dom.js" */
 import { board, deckList, sentence } from "./board.js";
 import { beliefBars, beliefTable, oddsList, winCurve } from "./charts.js";
@@ -38,9 +38,9 @@ export class ReviewScreen {
   /**
    * @param {RecordedGame} game
    * @param {object} options
-   * @param {string[]} options.policies
-   * @param {(policy: string) => Promise<Review>} options.review
-   * @param {{viewpoint: string, policy: string}} options.choices They last from game to game.
+   * @param {Library} options.library
+   * @param {number} options.number
+   * @param {{viewpoint: string, policy: string, whose: string}} options.choices They outlast a game.
    * @param {() => Child[]} options.tools
    * @param {AbortSignal} options.signal
    */
@@ -49,11 +49,13 @@ export class ReviewScreen {
     this.options = options;
     this.choices = options.choices;
     if (Number(this.choices.viewpoint) >= game.setting.players) this.choices.viewpoint = "all";
+    if (Number(this.choices.whose) >= game.setting.players) this.choices.whose = "";
   }
 
   show(atEnd = false) {
     this.#at = atEnd ? this.game.frames.length - 1 : 0;
-    const { policies, tools, signal } = this.options;
+    const { library, tools, signal } = this.options;
+    const { policies } = library.shelf;
     const { players, names } = this.game.setting;
     /** @type {[string, string][]} */
     const viewpoints = [
@@ -63,19 +65,17 @@ export class ReviewScreen {
     for (let seat = 0; seat < players; seat++) {
       viewpoints.push([String(seat), `Clan ${seat}${names ? `, ${names[seat]}` : ""}`]);
     }
-    const choose =
-      (/** @type {"viewpoint" | "policy"} */ what) => (/** @type {string} */ value) => {
-        focused()?.blur(); // or it would keep the arrow keys
-        this.choices[what] = value;
-        return what === "policy" ? this.#analyse() : this.#draw();
-      };
     const offered = policies.map((policy) => /** @type {[string, string]} */ ([policy, policy]));
     redraw(
       root,
       topBar(
-        menu("Viewpoint", viewpoints, this.choices.viewpoint, choose("viewpoint")),
+        menu("Viewpoint", viewpoints, this.choices.viewpoint, (value) =>
+          this.#choose("viewpoint", value),
+        ),
         policies.length > 0 &&
-          menu("Policy", [...offered, ["", "None"]], this.choices.policy, choose("policy")),
+          menu("Policy", [...offered, ["", "None"]], this.choices.policy, (value) =>
+            this.#choose("policy", value),
+          ),
         ...tools(),
       ),
       html("div", "split reviewing", this.#main, this.#aside),
@@ -85,18 +85,33 @@ export class ReviewScreen {
     this.#analyse();
   }
 
+  /**
+   * @param {"viewpoint" | "policy" | "whose"} what
+   * @param {string} value
+   */
+  #choose(what, value) {
+    focused()?.blur(); // or it would keep the arrow keys
+    this.choices[what] = value;
+    if (what === "policy") this.#review = null;
+    return what === "viewpoint" ? this.#draw() : this.#analyse();
+  }
+
   async #analyse() {
-    const { policy } = this.choices;
-    [this.#review, this.#status] = [null, policy && `Going through the game with ${policy}…`];
+    const { policy, whose } = this.choices;
+    this.#status = policy && `Going through the game with ${policy}…`;
     this.#draw();
     if (!policy) return;
     let [review, status] = [/** @type {Review | null} */ (null), ""];
     try {
-      review = await this.options.review(policy);
+      review = await this.options.library.review(
+        this.options.number,
+        policy,
+        whose ? Number(whose) : null,
+      );
     } catch (error) {
       status = reason(error);
     }
-    if (policy !== this.choices.policy) return;
+    if (policy !== this.choices.policy || whose !== this.choices.whose) return;
     [this.#review, this.#status] = [review, status];
     this.#draw();
   }
@@ -158,7 +173,7 @@ export class ReviewScreen {
       this.#aside,
       this.#status && html("p", { class: "panel aside", role: "status" }, this.#status),
       move && this.#nextMove(move, opinion),
-      this.#review && this.#costliest(this.#review),
+      this.#review && !this.#status && this.#costliest(this.#review),
       Boolean(opinion?.beliefs.length) &&
         html(
           "section",
@@ -272,6 +287,9 @@ export class ReviewScreen {
       );
       return this.#privy(seat) ? [html("li", "", item)] : [];
     });
+    const { whose } = this.choices;
+    /** @type {[string, string][]} */
+    const seats = review.curve[0].map((_, seat) => [String(seat), `Clan ${seat}'s`]);
     const none = review.costliest.length
       ? "They are hidden from this viewpoint."
       : "No move clearly cost anything.";
@@ -279,6 +297,11 @@ export class ReviewScreen {
       "section",
       "panel costly",
       html("h2", "", "The moves that cost most"),
+      this.options.library.live
+        ? menu("Whose", [["", "Anyone's"], ...seats], whose, (value) =>
+            this.#choose("whose", value),
+          )
+        : whose && html("p", "aside", `Among those of clan ${whose}.`),
       html("ol", "", items),
       html(
         "p",

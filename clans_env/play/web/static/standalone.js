@@ -17,6 +17,7 @@ showViewer(
     shelf,
     game: async (number) => games[number],
     review: async (number, policy) => reviews[shelf.policies.indexOf(policy)][number],
+    live: false,
   },
   {
     signal: new AbortController().signal,

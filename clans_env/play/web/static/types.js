@@ -86,7 +86,12 @@
  * @property {number} rounds
  */
 
-/** @typedef {{entries: Entry[], policies: string[]}} Shelf */
+/**
+ * @typedef {object} Shelf
+ * @property {Entry[]} entries
+ * @property {string[]} policies
+ * @property {number | null} seat Whose costliest moves are sought at first, or else anyone's.
+ */
 
 /**
  * @typedef {Move & {
@@ -119,7 +124,8 @@
  * @typedef {object} Library Where the viewer gets its games: a server, or its own file.
  * @property {Shelf} shelf
  * @property {(number: number) => Promise<RecordedGame>} game
- * @property {(number: number, policy: string) => Promise<Review>} review
+ * @property {(number: number, policy: string, seat: number | null) => Promise<Review>} review
+ * @property {boolean} live Whether it can review a game for any seat that is asked.
  */
 
 export {};

@@ -27,8 +27,8 @@ const ENDINGS = {
  * @param {(game: number | null) => void} options.opened
  */
 export function showViewer(library, { signal, game, viewpoint, atEnd, exit, opened }) {
-  const { entries, policies } = library.shelf;
-  const choices = { viewpoint, policy: policies[0] ?? "" };
+  const { entries, policies, seat } = library.shelf;
+  const choices = { viewpoint, policy: policies[0] ?? "", whose: String(seat ?? "") };
   let filter = { player: "", lost: false, ending: "", count: GAMES_A_PAGE };
   let closing = new AbortController();
   signal.addEventListener("abort", () => closing.abort());
@@ -43,9 +43,8 @@ export function showViewer(library, { signal, game, viewpoint, atEnd, exit, open
     try {
       const recorded = await library.game(number);
       const tools = () => [entries.length > 1 && button("Games", () => open(null)), exit()];
-      const review = (/** @type {string} */ policy) => library.review(number, policy);
       if (!mine.aborted)
-        new ReviewScreen(recorded, { policies, review, choices, tools, signal: mine }).show(atEnd);
+        new ReviewScreen(recorded, { library, number, choices, tools, signal: mine }).show(atEnd);
     } catch (error) {
       if (!mine.aborted) drawList(reason(error));
     }
