@@ -17,7 +17,7 @@ PUBLIC = {
     "clans_env.agents": """
         Replies TextPolicy
         BeliefSearch Beliefs CounterPolicy NetworkPolicy RandomPolicy SearchPolicy TacticianPolicy
-        population
+        population ReaderPolicy
     """,
     "clans_env.arena": """
         Exploitability exploitability
@@ -34,7 +34,7 @@ PUBLIC = {
     "clans_env.integrations.openspiel": "PolicyBot",
     "clans_env.integrations.sb3": "ClansPolicy ClansVecEnv SlotNetwork export_weights load_zip",
     "clans_env.learn": """
-        Muon Ranks RecurrentNetwork run_ranks
+        Lessons Muon Ranks ReaderNetwork ReaderTable RecurrentNetwork run_ranks
         Checkpoint SlotNetwork TrainingRun advantages_by_seat claim_files claim_folder
         interrupted_by_termination sample_actions slot_features
     """,

@@ -20,6 +20,7 @@ from clans_env.agents import NetworkPolicy
 from clans_env.learn import (
     Muon,
     Ranks,
+    ReaderNetwork,
     SlotNetwork,
     advantages_by_seat,
     run_ranks,
@@ -161,11 +162,13 @@ def entropies(players: tuple[int, ...], played: list[Rollout]) -> dict[str, floa
     }
 
 
-def make_optimizers(network: SlotNetwork, settings: Settings) -> list[torch.optim.Optimizer]:
+def make_optimizers(
+    network: SlotNetwork | ReaderNetwork, settings: Settings
+) -> list[torch.optim.Optimizer]:
     if not settings.muon:
         return [torch.optim.Adam(network.parameters(), betas=(0.9, 0.99), foreach=True)]
     hidden = dict(network.weights.items())
-    heads = [*map(hidden.pop, ("scores", "worth", "value")), *network.biases.values()]
+    heads = [*map(hidden.pop, network.heads), *network.biases.values()]
     return [
         torch.optim.Adam(heads, betas=(0.9, 0.99), foreach=True),
         Muon(list(hidden.values()), network.dtype, momentum=0.9, weight_decay=0.01),

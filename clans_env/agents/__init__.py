@@ -7,6 +7,7 @@ from clans_env.agents.exploit.beliefs import Beliefs
 from clans_env.agents.exploit.search import BeliefSearch
 from clans_env.agents.neural.policy import NetworkPolicy
 from clans_env.agents.populations import population
+from clans_env.agents.reader.policy import ReaderPolicy
 from clans_env.agents.text.counts import Replies
 from clans_env.agents.text.policy import TextPolicy
 
@@ -16,6 +17,7 @@ __all__ = [
     "CounterPolicy",
     "NetworkPolicy",
     "RandomPolicy",
+    "ReaderPolicy",
     "Replies",
     "SearchPolicy",
     "TacticianPolicy",

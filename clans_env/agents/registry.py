@@ -17,6 +17,7 @@ from clans_env.agents.neural.policy import NetworkPolicy
 from clans_env.agents.neural.recurrent_policy import RecurrentPolicy
 from clans_env.agents.neural.weights import Weights
 from clans_env.agents.policy import Policy, PolicyWithMemory, env_version_of, is_policy
+from clans_env.agents.reader.policy import ReaderPolicy
 from clans_env.support.checks import brief
 from clans_env.support.files import PathLike, is_file, user_path
 
@@ -28,9 +29,14 @@ BUILT_IN: dict[str, Callable[[], Policy]] = {
     "tactician": TacticianPolicy,
     "search": SearchPolicy,
     "champion": lambda: NetworkPolicy.load(Path(__file__).parent / "neural/champion.npz"),
+    "reader": lambda: _reader(0),
 }
 
-_SEARCH_BUDGET = re.compile(r"search:([-+.\d].{0,40})", re.IGNORECASE)  # no name starts so
+_PLAYERS_OF: dict[str, Callable[[Weights], object]] = {
+    "recurrent": RecurrentPolicy,
+    "reader": ReaderPolicy,
+}
+_BUDGET = re.compile(r"(search|reader):([-+.\d].{0,40})", re.IGNORECASE)  # no name starts so
 _IMPORT_PATH = re.compile(r"(\w+(?:\.\w+)*):(\w+(?:\.\w+)*)")
 
 
@@ -38,7 +44,8 @@ def load_policy(spec: PolicySpec) -> Policy:
     """Return the policy for a built-in name, a weights file or "package.module:name".
 
     The last names a policy, or a class or function that makes one with no arguments. A policy
-    passed in is returned as it is. "search:200" is the search bot with a budget of 200 rollouts.
+    passed in is returned as it is. "search:200" is the search bot with a budget of 200 rollouts,
+    and "reader:8" is the reader, looking ahead at eight moves.
     """
     if is_policy(spec) and not isinstance(spec, type):
         env_version_of(spec)
@@ -47,13 +54,13 @@ def load_policy(spec: PolicySpec) -> Policy:
         return BUILT_IN[spec.lower()]()
     if isinstance(spec, str) and spec.lower() in STYLED:
         return STYLED[spec.lower()]()
-    if isinstance(spec, str) and (match := _SEARCH_BUDGET.fullmatch(spec)):
-        return SearchPolicy(int(match[1]) if match[1].isdecimal() else cast(int, match[1]))
+    if isinstance(spec, str) and (match := _BUDGET.fullmatch(spec)):
+        budget = int(match[2]) if match[2].isdecimal() else cast(int, match[2])
+        return SearchPolicy(budget) if match[1].lower() == "search" else _reader(budget)
     if isinstance(spec, str | os.PathLike):
         if is_file(spec):
             weights = Weights.load(user_path(spec))
-            remembers = weights.network["kind"] == "recurrent"
-            return cast(Policy, RecurrentPolicy(weights) if remembers else NetworkPolicy(weights))
+            return cast(Policy, _PLAYERS_OF.get(weights.network["kind"], NetworkPolicy)(weights))
         if isinstance(spec, str) and (match := _IMPORT_PATH.fullmatch(spec)):
             return _import_policy(*match.groups())
     raise ValueError(
@@ -65,8 +72,12 @@ def load_policy(spec: PolicySpec) -> Policy:
 def is_built_in(spec: PolicySpec) -> bool:
     """Say whether `load_policy` reads this as a built-in name, whatever files and modules exist."""
     return isinstance(spec, str) and bool(
-        spec.lower() in BUILT_IN | STYLED or _SEARCH_BUDGET.fullmatch(spec)
+        spec.lower() in BUILT_IN | STYLED or _BUDGET.fullmatch(spec)
     )
+
+
+def _reader(budget: int) -> ReaderPolicy:
+    return ReaderPolicy(Weights.load(Path(__file__).parent / "reader/reader.npz"), budget)
 
 
 def _import_policy(module: str, name: str) -> Policy:

@@ -13,6 +13,7 @@ from typing import Any
 
 from clans_env.agents.neural.policy import NetworkPolicy
 from clans_env.agents.policy import Policy
+from clans_env.agents.reader.policy import ReaderPolicy
 from clans_env.agents.registry import PolicySpec, is_built_in, load_policy
 from clans_env.arena.fingerprint import FAILS, VARIES, Trial, fingerprint
 from clans_env.support.checks import brief
@@ -50,7 +51,7 @@ def enter(spec: PolicySpec, name: str | None = None, *, allow_pickle: bool = Fal
             _digest(policy),
             _source_hash(type(policy), None),
             policy,
-            fixed=type(policy) is NetworkPolicy,
+            fixed=type(policy) in (NetworkPolicy, ReaderPolicy),
         )
     text = os.fspath(spec)
     name, built_in = name or text, is_built_in(spec)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from clans_env.agents.neural.policy import NetworkPolicy
 from clans_env.agents.neural.recurrent_policy import RecurrentPolicy
+from clans_env.agents.reader.policy import ReaderPolicy
 from clans_env.agents.registry import PolicySpec
 from clans_env.envs.opponents import OpponentPool
 
@@ -29,6 +30,6 @@ def pool_spec(field: object) -> PoolSpec | None:
     for spec, loaded in zip(field._arguments()[0], field.policies, strict=True):
         name = os.fspath(spec) if isinstance(spec, str | os.PathLike) else None
         # A file may have changed since the pool read it. Workers import a module for themselves.
-        from_file = isinstance(loaded, NetworkPolicy | RecurrentPolicy)
+        from_file = isinstance(loaded, NetworkPolicy | RecurrentPolicy | ReaderPolicy)
         members.append((name, loaded if from_file else spec))
     return PoolSpec(members, tuple(map(float, field.weights)))

@@ -1,4 +1,4 @@
-"""The champion's moves, from its compiled pass and from other ways to run it. All on one thread."""
+"""The champion's moves, from its compiled pass and from other ways to run it, and the reader's."""
 
 import io
 import os
@@ -47,6 +47,23 @@ def compiled(plan: Plan, turns: int = TURNS) -> Play:
     champion, rng = _champion(), np.random.default_rng(plan.seed)
     batches = cycle(_in_chunks(plan, turns))
     return lambda: len(champion.act(*next(batches), rng))
+
+
+def reader(plan: Plan) -> Play:
+    """Step on turns of its own games, each with the memory that its seat had then."""
+    policy: Any = load_policy("reader")
+    batch = BatchEnv(_GAMES, plan.players, plan.seed, deck=plan.deck, env_version=1)
+    memory = policy.initial_memory(_GAMES * plan.players).reshape(_GAMES, plan.players, -1)
+    step, rng = batch.reset(), np.random.default_rng(plan.seed)
+    turns: list[tuple[Any, ...]] = []
+    while len(turns) < TURNS // _GAMES:
+        seats = np.arange(_GAMES), step.player
+        turns.append((step.observation, step.action_mask, memory[seats]))
+        actions, memory[seats] = policy.step(*turns[-1], rng)
+        step = batch.step(actions)
+        memory[step.terminated | step.truncated] = policy.initial_memory(1)
+    seen, masks, memory = map(np.concatenate, zip(*turns, strict=True))
+    return lambda: len(policy.step(seen, masks, memory, rng)[0])
 
 
 def multiply_adds(players: int) -> int:

@@ -94,6 +94,10 @@ RACES = {
         Contender("The same in ONNX Runtime", networks.in_onnx_runtime),
         Contender("champion.act, one turn", partial(networks.compiled, turns=1)),
     ),
+    "reader": (
+        Contender(f"reader.step, {networks.TURNS:,} turns", networks.reader),
+        Contender("champion.act", networks.compiled),
+    ),
 }
 
 

@@ -83,7 +83,7 @@ def run(args: argparse.Namespace) -> None:
         return
     commentary: Commentary
     if args.policy is None:
-        commentary = Commentary(game, seat, viewpoint == "all", None)
+        commentary = Commentary(game, seat, viewpoint == "all")
     elif viewpoint == "public":
         raise ValueError(
             "A policy's odds give away the mover's cards. Use --viewpoint all, or a seat."

@@ -16,7 +16,7 @@ class ReviewedGame(Commentary):
     """Tells a game with a policy's review, as `seat` saw it or with every card shown."""
 
     def __init__(self, recorded: Game, seat: int | None, policy: str, review: Review) -> None:
-        super().__init__(recorded, seat, seat is None, None)
+        super().__init__(recorded, seat, seat is None)
         self._policy, self._review = policy, review
 
     def tell(self) -> None:

@@ -1,5 +1,7 @@
 """The parts of a trainer, in plain torch: the network, its features, credit and checkpoints."""
 
+from clans_env.learn.reader import ReaderNetwork
+from clans_env.learn.reader_table import Lessons, ReaderTable
 from clans_env.support.checks import import_extra
 
 import_extra("torch", "train")
@@ -16,8 +18,11 @@ from clans_env.support.signals import interrupted_by_termination
 
 __all__ = [
     "Checkpoint",
+    "Lessons",
     "Muon",
     "Ranks",
+    "ReaderNetwork",
+    "ReaderTable",
     "RecurrentNetwork",
     "SlotNetwork",
     "TrainingRun",

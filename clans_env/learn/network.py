@@ -1,5 +1,6 @@
 """The slot network in torch."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,11 +12,11 @@ from clans_env.agents.neural import features as slots
 from clans_env.agents.neural import layers
 from clans_env.agents.neural.policy import NetworkPolicy
 from clans_env.agents.neural.slots import EFFECTS, UNIT
-from clans_env.agents.neural.weights import Weights
 from clans_env.agents.policy import check_masks, sample_actions
 from clans_env.agents.registry import PolicySpec, load_policy
 from clans_env.engine.jit.compiler import ByteRows, Ints
 from clans_env.engine.state import ROWS, VALUES
+from clans_env.learn.trunk import SlotTrunk, mix, slot_members
 from clans_env.support.checks import brief, whole_number
 from clans_env.view import check_env_version, check_observations
 
@@ -28,7 +29,7 @@ _TO_EFFECTS = layers.WORTH_GAIN * torch.cat(
     [torch.eye(len(EFFECTS)).repeat_interleave(VALUES, 1), torch.eye(VALUES, VALUES * len(EFFECTS))]
 )
 _TO_SCORES = torch.eye(VALUES, layers.SCORES).tile(len(EFFECTS), 1)
-_TO_LOGITS = torch.from_numpy(layers.TO_LOGITS)
+TO_LOGITS = torch.from_numpy(layers.TO_LOGITS)
 
 
 def slot_features(observations: ArrayLike, env_version: int = 0) -> Tensor:
@@ -64,7 +65,7 @@ def log_probabilities(logits: Tensor, action_masks: Any) -> Tensor:
     return logits.log_softmax(dim=-1)
 
 
-class SlotNetwork(nn.Module):
+class SlotNetwork(SlotTrunk):
     """An actor-critic for any player count and deck. It is a policy too.
 
     `bfloat16` runs the layers in that type, which is much faster where the hardware has it. The
@@ -80,19 +81,9 @@ class SlotNetwork(nn.Module):
         seed: int | None = None,
         env_version: int = 0,
     ) -> None:
-        super().__init__()
-        self.width = whole_number("width", width, 1, layers.MAX_WIDTH)
-        self.depth = whole_number("depth", depth, 1, layers.MAX_DEPTH)
-        self.env_version = check_env_version(env_version)
-        self.dtype = torch.bfloat16 if bfloat16 else torch.float32
-        rng = np.random.default_rng(seed)
-        self.weights, self.biases = nn.ParameterDict(), nn.ParameterDict()
-        shapes = layers.layer_shapes(self.width, self.depth, self.env_version)
-        for layer, (outputs, inputs) in shapes.items():
-            # Small last layers start the policy near uniform, and the value near 0.
-            scale = (0.01 if layer in layers.HEADS else 1.0) / inputs**0.5
-            self.weights[layer] = torch.tensor(rng.normal(0, scale, (outputs, inputs))).float()
-            self.biases[layer] = torch.zeros(outputs)
+        self.env_version = version = check_env_version(env_version)
+        shapes = partial(layers.layer_shapes, env_version=version)
+        super().__init__(width, depth, shapes, layers.HEADS, bfloat16, seed)
 
     @classmethod
     def from_policy(
@@ -119,9 +110,7 @@ class SlotNetwork(nn.Module):
 
     def to_policy(self) -> NetworkPolicy:
         """Return a frozen copy that runs, and can be saved, without torch."""
-        arrays = {name: each.detach().cpu().numpy().copy() for name, each in self._named().items()}
-        description = {"kind": "slots", "width": self.width, "depth": self.depth}
-        return NetworkPolicy(Weights(description, arrays, self.env_version))
+        return NetworkPolicy(self._frozen("slots", self.env_version))
 
     def forward(
         self, observations: Any, action_masks: Any = None, beliefs: Any = None
@@ -151,42 +140,23 @@ class SlotNetwork(nn.Module):
         odds = self(observations, action_masks)[0].softmax(dim=1).cpu().numpy()
         return np.asarray(sample_actions(odds, rng.random((len(odds), 1))))
 
-    def _named(self) -> dict[str, Tensor]:
-        named = {f"{layer}.weight": weight for layer, weight in self.weights.items()}
-        return named | {f"{layer}.bias": bias for layer, bias in self.biases.items()}
-
-    def _linear(self, layer: str, inputs: Tensor) -> Tensor:
-        weight, bias = self.weights[layer], self.biases[layer]
-        return nn.functional.linear(inputs, weight.to(inputs.dtype), bias.to(inputs.dtype))
-
     def _score(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """Map unscaled features by [slot, turn] to logits by turn, and the slots' last layer."""
         features = features.to(self.dtype).div_(UNIT)
-        linear, by_slot = self._linear, (*features.shape[:2], self.width)
-        # Pooling is a product with this matrix, which is several times faster than sums over axes.
-        members = _members(len(features) // ROWS).to(features)
-        means = members / ROWS
-        # The slots are by far the largest tensor, so they are changed in place.
-        slots = linear("embed", features.flatten(0, 1)).relu_().view(by_slot)
-        for block in range(self.depth):
-            table, rows, clans = torch.split(_mix(means, slots), [1, ROWS, len(slots) // ROWS])
-            table = linear(f"spread{block}", linear(f"gather{block}", table / ROWS).relu())
-            news = torch.cat([linear(f"row{block}", rows) + table, linear(f"clan{block}", clans)])
-            own = linear(f"slot{block}", slots).flatten(1)
-            slots = torch.addmm(own, members[1:].T, news.flatten(1)).relu_().view(by_slot)
+        slots = self._trunk(features)
         weight = torch.cat([self.weights["scores"], self.weights["worth"]]).to(features)
         bias = torch.cat([self.biases["scores"], self.biases["worth"]]).to(features)
         heads = nn.functional.linear(slots, weight, bias)
         scores, worth = torch.split(heads, [layers.SCORES, layers.WORTHS], dim=2)
         effects = (worth @ _TO_EFFECTS.to(features)) * features[..., : len(_TO_SCORES)]
         scores = (scores + effects @ _TO_SCORES.to(features)).transpose(0, 1).flatten(1).float()
-        return scores @ _TO_LOGITS[: scores.shape[1]].to(scores), slots
+        return scores @ TO_LOGITS[: scores.shape[1]].to(scores), slots
 
     def _judge(self, slots: Tensor) -> Tensor:
         """Map the slots' last layer to values by turn."""
-        means = _members(len(slots) // ROWS).to(slots) / ROWS
-        standing = self._linear("standing", _mix(means[1 + ROWS :], slots)).relu()
-        outlook = self._linear("outlook", _mix(means[:1, : len(standing)], standing)).relu()
+        means = slot_members(len(slots) // ROWS).to(slots) / ROWS
+        standing = self._linear("standing", mix(means[1 + ROWS :], slots)).relu()
+        outlook = self._linear("outlook", mix(means[:1, : len(standing)], standing)).relu()
         return self._linear("value", outlook)[0, :, 0]
 
 
@@ -196,14 +166,3 @@ def _believe(features: Tensor, beliefs: Tensor) -> None:
     by_counting = features[..., :VALUES] / UNIT
     ratios = torch.where(by_counting > 0, odds / by_counting, 1)
     features[..., : len(_TO_SCORES)] *= ratios.tile(len(EFFECTS))
-
-
-def _mix(matrix: Tensor, inputs: Tensor) -> Tensor:
-    """Multiply along the first axis."""
-    return (matrix @ inputs.flatten(1)).reshape(len(matrix), *inputs.shape[1:])
-
-
-def _members(clans: int) -> Tensor:
-    """Say which slots belong to the table, to each row and to each clan."""
-    rows, owners = np.tile(np.eye(ROWS), clans), np.repeat(np.eye(clans), ROWS, axis=1)
-    return torch.from_numpy(np.vstack([np.ones(clans * ROWS), rows, owners])).float()

@@ -75,6 +75,19 @@ def _describe_turns(
 def describe(observation: Bytes, room: Features, scratch: FloatRows) -> int:
     """Fill in the slots of one turn's clans, and return how many clans there are."""
     seen = as_record(observation, RECALLING)  # its log is read only if it has one
+    slots = room[: describe_cards(seen, room)]
+    for row in range(ROWS):
+        describe_row(seen, row, slots, scratch)
+    for clan in range(len(slots)):
+        describe_prospects(clan, slots)
+    if len(observation) > OBSERVATION_SIZE:
+        describe_history(seen, slots)
+    return len(slots)
+
+
+@compiled
+def describe_cards(seen: Observation, room: Features) -> int:
+    """Begin each slot with what does not depend on the others. Return the number of clans."""
     players = MIN_PLAYERS
     for count in range(MAX_PLAYERS, MIN_PLAYERS - 1, -1):
         players = count if seen.num_players[count - MIN_PLAYERS] else players
@@ -94,12 +107,6 @@ def describe(observation: Bytes, room: Features, scratch: FloatRows) -> int:
             _describe_card(seen, clan, row, slot_at(slots, clan, row))
             if clan < players:
                 _describe_stake(seen, clan, row, slot_at(slots, clan, row))
-    for row in range(ROWS):
-        _describe_row(seen, row, slots, scratch)
-    for clan in range(clans):
-        _describe_prospects(clan, slots)
-    if len(observation) > OBSERVATION_SIZE:
-        describe_history(seen, slots)
     return clans
 
 
@@ -205,7 +212,7 @@ def _paws_rank(seen: Observation, kind: int) -> int:
 
 
 @compiled
-def _describe_row(seen: Observation, row: int, slots: Features, scratch: FloatRows) -> None:
+def describe_row(seen: Observation, row: int, slots: Features, scratch: FloatRows) -> None:
     clans, mine = len(slots), slot_at(slots, 0, row)
     size = rivals = threat = best_rival = 0
     for kind in range(MAX_TYPES):
@@ -244,7 +251,7 @@ def _next_players_odds(target: int, slots: Features) -> int:
 
 
 @compiled
-def _describe_prospects(clan: int, slots: Features) -> None:
+def describe_prospects(clan: int, slots: Features) -> None:
     threat = haul = 0
     gift = _next_players_odds(clan, slots)
     for row in range(ROWS):

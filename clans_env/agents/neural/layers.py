@@ -29,13 +29,17 @@ SCORE_OF = np.vstack([_FOR_ROWS, _OWN + PLACEMENTS - 1, _FOR_GUESSES, _FOR_ROWS]
 TO_LOGITS = np.eye(MAX_CLANS * ROWS * SCORES, dtype=np.float32)[:, SCORE_OF].max(axis=2)
 
 
-def layer_shapes(width: int, depth: int, env_version: int) -> dict[str, tuple[int, int]]:
-    """Return each layer's (outputs, inputs)."""
-    shapes = {"embed": (width, NUM_FEATURES[env_version])}
+def trunk_shapes(width: int, depth: int, features: int) -> dict[str, tuple[int, int]]:
+    """Return the (outputs, inputs) of each layer before the heads."""
+    shapes = {"embed": (width, features)}
     for block in range(depth):
         shapes |= {f"{part}{block}": (width, width) for part in ("slot", "row", "clan")}
         shapes |= {f"gather{block}": (2 * width, width), f"spread{block}": (width, 2 * width)}
-    return shapes | {
+    return shapes
+
+
+def layer_shapes(width: int, depth: int, env_version: int) -> dict[str, tuple[int, int]]:
+    return trunk_shapes(width, depth, NUM_FEATURES[env_version]) | {
         "scores": (SCORES, width),
         "worth": (WORTHS, width),
         "standing": (width, width),

@@ -24,8 +24,8 @@ class NetworkPolicy:
     """Samples its moves from a network's probabilities. `load_policy` makes one from a file."""
 
     def __init__(self, weights: Weights) -> None:
-        if weights.network["kind"] == "recurrent":
-            raise ValueError("These are a recurrent network's weights. Open them with load_policy.")
+        if (kind := weights.network["kind"]) not in ("slots", "mlp"):
+            raise ValueError(f"These are a {kind} network's weights. Open them with load_policy.")
         self._weights = weights
         self._network = _CompiledNetwork(weights)
 

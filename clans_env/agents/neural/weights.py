@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from clans_env.agents.neural import recurrent
 from clans_env.agents.neural.layers import MAX_DEPTH, MAX_WIDTH, layer_shapes
+from clans_env.agents.reader import layers as reader_layers
 from clans_env.engine.actions import NUM_ACTIONS
 from clans_env.engine.recall import SIZES
 from clans_env.support.archives import read_archive, write_archive
@@ -27,7 +28,7 @@ MAX_MLP_WIDTH, MAX_MLP_DEPTH = 2**14, 128
 class Weights:
     """A network's description, and a `.weight` and a `.bias` array for each of its layers.
 
-    The description is `{"kind": "slots", "width": ..., "depth": ...}`,
+    The description is `{"kind": "slots" or "reader", "width": ..., "depth": ...}`,
     `{"kind": "recurrent", "width": ...}` or, for SB3's MlpPolicy,
     `{"kind": "mlp", "activation": "tanh" or "relu", "actor": [widths], "critic": [widths]}`.
     """
@@ -86,12 +87,12 @@ class Weights:
 
 
 def _layers(network: dict[str, Any], env_version: int) -> dict[str, tuple[int, int]]:
-    if network.get("kind") == "slots":
-        return layer_shapes(
-            whole_number("width", network.get("width"), 1, MAX_WIDTH),
-            whole_number("depth", network.get("depth"), 1, MAX_DEPTH),
-            env_version,
-        )
+    if network.get("kind") == "slots" or (network.get("kind"), env_version) == ("reader", 1):
+        width = whole_number("width", network.get("width"), 1, MAX_WIDTH)
+        depth = whole_number("depth", network.get("depth"), 1, MAX_DEPTH)
+        if network["kind"] == "reader":
+            return reader_layers.layer_shapes(width, depth)
+        return layer_shapes(width, depth, env_version)
     if network.get("kind") == "recurrent" and env_version == 1:
         return recurrent.layer_shapes(whole_number("width", network.get("width"), 1, MAX_WIDTH))
     if network.get("kind") != "mlp" or network.get("activation") not in ("tanh", "relu"):

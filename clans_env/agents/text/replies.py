@@ -64,7 +64,7 @@ def find_move(reply: str, read: Callable[[str], Action]) -> Action:
         with suppress(ValueError):  # it may go on over several lines
             return read(_bare(clauses[0]))
     moves, objection = set(), ValueError("No move was found.")
-    for candidates in [text], clauses:
+    for candidates in [text], dict.fromkeys(clauses):  # a small model repeats itself
         for bare in map(_bare, candidates):
             try:
                 if re.search("[0-9]", bare):

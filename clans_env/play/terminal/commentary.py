@@ -6,9 +6,8 @@ from clans_env.actions import Place, decode_action
 from clans_env.events import Event, ExtraDrawn, TreasureDealt
 from clans_env.game import Game
 from clans_env.game.replay import replay
-from clans_env.play.advice import Adviser, likeliest, percent
 from clans_env.play.terminal.console import say, say_event
-from clans_env.play.typed_moves import in_words, typed
+from clans_env.play.typed_moves import typed
 from clans_env.render.narration import clan_name
 from clans_env.render.text import table_text
 from clans_env.view import Phase, View
@@ -17,12 +16,10 @@ from clans_env.view import Phase, View
 class Commentary:
     """Tells a game as `seat` saw it, as an onlooker did, or with every card shown."""
 
-    def __init__(
-        self, recorded: Game, seat: int | None, all_seeing: bool, adviser: Adviser | None
-    ) -> None:
+    def __init__(self, recorded: Game, seat: int | None, all_seeing: bool) -> None:
         self._recorded, self._steps = recorded, replay(recorded)
         self._game = next(self._steps)
-        self._seat, self._all_seeing, self._adviser = seat, all_seeing, adviser
+        self._seat, self._all_seeing = seat, all_seeing
 
     def tell(self) -> None:
         game = self._game
@@ -57,15 +54,8 @@ class Commentary:
             print(f"\n{table_text(self._view())}\n")
 
     def _opinion(self, played: int) -> list[str]:
-        if self._adviser is None:
-            return []
-        odds = self._adviser.odds(self._game)
-        self._adviser.follow(self._game)
-        return [
-            f"    {percent(odds[action])} {in_words(action, self._game)}"
-            + "  <- played" * (action == played)
-            for action in dict.fromkeys([*likeliest(odds), played])
-        ]
+        """Return lines to print under the move to come. A review has some."""
+        return []
 
     def _tell_events(self, news: Sequence[Event]) -> None:
         view = self._view()

@@ -23,7 +23,7 @@ from clans_env.records import Record, RecordWriter
 from clans_env.support.checks import brief, is_printable, listed
 from clans_env.support.parsing import read_fields
 
-DEFAULT_POLICY = "champion"  # as opponent, adviser and reviewer
+DEFAULT_POLICY = "reader"  # as opponent, adviser and reviewer
 MAX_TABLES = 200
 IDLE_HOURS = 6
 MAX_NAME = 40

@@ -1,0 +1,242 @@
+"""The games that a reader learns from, and the credit for its moves in them.
+
+Readers sit with each other, with a field of fixed players, and with two kinds of player who know
+the readers' policy, and so punish every tell. A *hunter* is the network itself, told the exact odds
+of the readers' hands. A *spy* is the plain player, with its guesses tilted by those odds.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clans_env.agents.policy import sample_actions
+from clans_env.agents.reader.features import SAMPLE_SIZE, VIEW, describe_samples
+from clans_env.agents.reader.foresight import foresee, odds_of_outcomes, reading, targets
+from clans_env.agents.reader.layers import CROWD, HUNTER, OWN, PLAIN, READER
+from clans_env.agents.reader.mind import JUDGED, MOVES_THOUGHT, field_of, new_minds
+from clans_env.agents.reader.policy import ReaderPolicy
+from clans_env.agents.reader.thinking import Brain, move_odds, win_shares
+from clans_env.agents.registry import PolicySpec, load_policy
+from clans_env.agents.turns import Player
+from clans_env.batch.seated import SeatedBatch
+from clans_env.engine.actions import GUESS, NUM_ACTIONS, PLACEMENTS, REVEAL
+from clans_env.engine.jit.compiler import FloatRows, Ints
+from clans_env.engine.state import CLAN_AT, PLACEMENT, ROWS
+from clans_env.game.ruleset import DeckSpec, RuleSet, draw_deals
+from clans_env.support.checks import brief
+
+_SPY, _PLAIN, _CROWD = range(2, 5)  # the holders after READER and HUNTER, with the crowd last
+_SPY_TRUST = 3.0  # the nats that a spy adds to a guess for each that it knows beyond counting
+_SERIES, _STAYING = 6, 0.45  # players stay for another game by this chance, up to that many
+_READERS_AMONG_OTHERS = 0.15  # the chance that each other seat has a reader too
+_WATCHED = 0.2  # the share of the others' moves that become lessons
+_ROUNDS = 12  # longer games are rare, and teach nothing
+
+
+class Lessons(NamedTuple):
+    """Moves to learn from, in a random order. The first five are `ReaderNetwork`'s arguments."""
+
+    samples: Any
+    masks: Any
+    cards: Any
+    styles: Any
+    roles: Any
+    actions: Any
+    odds: Any  # with which each action was chosen
+    plain_odds: Any  # with which the plain player would have chosen
+    leaks: Any  # the nats that a reader's guess told of its hand
+    crowded: Any  # whether its opponents are of the crowd, which reads nobody
+    learning: Any  # whether the network chose. If not, the move is there to be foretold
+    hunting: Any
+    placing: Any
+    advantages: Any  # in win share
+    returns: Any  # by player
+    judged: Any  # whose returns count
+
+
+class ReaderTable:
+    """`games` games at one player count.
+
+    `company` weighs the kinds of table: "readers", "hunter", "spy", "plain", and each name in
+    `crowd`. `plain` is a strong policy with `probabilities` and no memory.
+    """
+
+    def __init__(
+        self,
+        games: int,
+        players: int,
+        deck: DeckSpec,
+        plain: PolicySpec,
+        crowd: Mapping[str, PolicySpec],
+        company: Mapping[str, float],
+        rng: np.random.Generator,
+    ) -> None:
+        self._batch = SeatedBatch(RuleSet.of(players, deck, _ROUNDS), games, _SERIES, 100_000)
+        self._players, self._rng, self._minds = players, rng, new_minds(games)
+        self._plain = Player(load_policy(plain), rng)
+        self._crowd = [Player(load_policy(each), rng) for each in crowd.values()]
+        self._names = ["readers", "hunter", "spy", "plain", *crowd]
+        weights = [company.get(name, 0) for name in self._names]
+        if company.keys() - self._names or not min(weights) >= 0 or not 0 < sum(weights) < np.inf:
+            raise ValueError(
+                f"company must give weights of 0 or more, and not all 0, to some of "
+                f"{', '.join(self._names)}. It is {brief(company)}."
+            )
+        self._company = np.array(weights) / sum(weights)
+        self._games, self._room = np.arange(games), np.zeros(1, VIEW).view(np.int8)
+        self._kinds = np.zeros(games, np.int64)
+        self._results = np.zeros((len(weights), 2))
+        self._seat(self._games)
+
+    def results(self) -> dict[str, float]:
+        """Return the readers' multiple of the equal share in each company, since the last call."""
+        totals, self._results = self._results, np.zeros_like(self._results)
+        return {
+            name: self._players * won / seats
+            for name, (won, seats) in zip(self._names, totals.tolist(), strict=True)
+            if seats
+        }
+
+    def play(
+        self, policy: ReaderPolicy, moves: int, patience: float, hindsight: float, copying: bool
+    ) -> Lessons:
+        """Play some moves in each game. While `copying`, the plain player makes them all.
+
+        Returns are TD(`patience`). A move's advantage is what it is worth one step on, over every
+        card that it might have turned up, plus the share `hindsight` of what followed.
+        """
+        brain, states = policy._brain, self._batch.states
+        steps = [self._step(brain, copying) for _ in range(moves)]
+        brain.think(states, self._minds, self._games, JUDGED)
+        later = self._shares(win_shares(states, self._minds, self._games))
+        surplus, lessons = np.zeros_like(later), []
+        for taught, games, seats, now, foreseen, final, over in reversed(steps):
+            later[over], surplus[over] = final[over], 0
+            # What chance turned up is left out, where a seat's share was foreseen without it.
+            then = np.where(np.isnan(foreseen), later, foreseen)
+            advantages = (then - now + hindsight * surplus)[games, seats[:, 0]]
+            later, surplus = now, then - now + patience * surplus
+            returns = (now + surplus)[games[:, None], seats]
+            lessons.append(taught._replace(advantages=advantages, returns=returns))
+        joined = [np.concatenate(each) for each in zip(*lessons, strict=True)]
+        order = self._rng.permutation(len(joined[0]))
+        return Lessons(*(each[order] for each in joined))
+
+    def _step(self, brain: Brain, copying: bool) -> tuple[Any, ...]:
+        batch, states, minds, games = self._batch, self._batch.states, self._minds, self._games
+        movers = states["to_move"].astype(np.int64)
+        holders = np.where(copying, _PLAIN, batch.holders[games, movers]).astype(np.int64)
+        brain.think(states, minds, games, MOVES_THOUGHT | JUDGED)
+        now = self._shares(win_shares(states, minds, games))
+        odds = self._odds(brain, holders, movers)
+        actions = sample_actions(odds, self._rng.random((len(games), 1)))
+        learning = holders <= HUNTER
+        foreseen = np.full(now.shape, np.nan, np.float32)
+        foreseen[learning] = self._foresee(brain, games[learning], actions[learning])
+
+        watched = (self._rng.random(len(games)) < _WATCHED) & (holders != _SPY)
+        kept = games[learning | watched | copying]
+        clans = CLAN_AT[self._players, movers[kept], : states["num_clans"][0]].astype(np.int64)
+        seats, hunting = clans[:, : self._players], holders[kept] == HUNTER
+        samples = np.empty((len(kept), clans.shape[1] * ROWS, SAMPLE_SIZE), np.int8)
+        describe_samples.run(states, minds, kept, hunting, self._room, samples)
+        seated = batch.holders[kept[:, None], seats]
+        seen, masks = batch.observe(kept, movers[kept], self._plain.env_version)
+        before = self._exposure(kept, movers[kept])
+        taught = Lessons(
+            samples=samples,
+            masks=masks,
+            cards=(states["cards"] * (states["status"] > 0))[kept[:, None], clans].reshape(
+                samples.shape[:2]
+            ),
+            styles=np.select([learning, holders == _PLAIN], [OWN, PLAIN], CROWD)[kept],
+            roles=((seated == HUNTER) & (not copying)).astype(np.int64),
+            actions=actions[kept],
+            odds=odds[kept],
+            plain_odds=self._plain.odds(seen, masks.copy(), None, 1).astype(np.float32),
+            leaks=None,
+            crowded=self._kinds[kept] >= _CROWD,
+            learning=learning[kept],
+            hunting=hunting,
+            placing=states["phase"][kept] == PLACEMENT,
+            advantages=None,
+            returns=None,
+            judged=((seated <= HUNTER) | copying) & ~hunting[:, None],
+        )
+        brain.hear(states, minds, games, actions)
+        guessing = targets(states, kept, actions[kept])[0] & (holders[kept] == READER)
+        taught = taught._replace(leaks=guessing * (self._exposure(kept, movers[kept]) - before))
+        batch.play(games, actions)
+        over, final = batch.over(), self._shares(win_shares(states, minds, games))
+        self._deal(games[over], final[over])
+        return taught, kept, seats, now, foreseen, final, over
+
+    def _exposure(self, games: Ints, seats: Ints) -> NDArray[np.float32]:
+        """Return the logarithm of the odds that a hunter gives these seats' real hands."""
+        cards = self._batch.states["cards"][games, seats]
+        hands = (cards[:, None] == PLACEMENTS).all(axis=2).argmax(axis=1)
+        return np.asarray(np.log(field_of(self._minds, "exposed")[games, seats, hands] + 1e-9))
+
+    def _shares(self, by_role: NDArray[np.float32]) -> NDArray[np.float32]:
+        own = by_role[:, : self._players]
+        return np.where(self._batch.holders == HUNTER, own[..., HUNTER], own[..., READER])
+
+    def _odds(self, brain: Brain, holders: Ints, movers: Ints) -> FloatRows:
+        batch, states, minds = self._batch, self._batch.states, self._minds
+        odds = np.zeros((batch.size, NUM_ACTIONS), np.float32)
+        for holder in np.unique(holders).tolist():
+            games = np.flatnonzero(holders == holder)
+            if holder == READER:
+                odds[games] = move_odds(states, minds, games)
+            elif holder == HUNTER:
+                theirs = states[games], minds[games], np.arange(len(games))
+                brain.think(*theirs, MOVES_THOUGHT, hunting=True)
+                odds[games] = move_odds(*theirs)
+            elif holder < _CROWD:
+                turns = batch.observe(games, movers[games], self._plain.env_version)
+                odds[games] = self._plain.odds(*turns, None, 1)
+            else:
+                odds[games, self._crowd[holder - _CROWD].choose(batch, games, movers[games])] = 1
+        spies = np.flatnonzero(holders == _SPY)
+        others = CLAN_AT[self._players, movers[spies], 1:]
+        known = field_of(minds, "exposed_cards")[spies[:, None], others, :ROWS]
+        tilt = (known * (known > 0).sum(axis=3, keepdims=True) + 0.02) ** _SPY_TRUST
+        odds[spies, GUESS:REVEAL] *= tilt.reshape(len(spies), REVEAL - GUESS)
+        return odds
+
+    def _foresee(self, brain: Brain, games: Ints, actions: Ints) -> NDArray[np.float32]:
+        """Return each seat's share after these moves, or NaN where that is left to the game."""
+        batch, states, minds = self._batch, self._batch.states, self._minds
+        read = odds_of_outcomes(reading(states, minds, games), states, games, actions)
+        exposed = field_of(minds, "exposed_cards")[games, :, :ROWS]
+        known = odds_of_outcomes(exposed, states, games, actions)
+        shares = foresee(brain, batch, minds, games, actions, read > 0)[:, :, : self._players]
+        foreseen: NDArray[np.float32] = np.where(
+            batch.holders[games] == HUNTER,
+            np.einsum("tv,tvs->ts", known, shares[..., HUNTER]),
+            np.einsum("tv,tvs->ts", read, shares[..., READER]),
+        )
+        guessing, clans, _ = targets(states, games, actions)
+        foreseen[guessing[:, None] & (clans[:, None] == np.arange(self._players))] = np.nan
+        return foreseen
+
+    def _deal(self, games: Ints, shares: NDArray[np.float32]) -> None:
+        batch = self._batch
+        readers = batch.holders[games] == READER
+        won = np.column_stack([(shares * readers).sum(axis=1), readers.sum(axis=1)])
+        np.add.at(self._results, self._kinds[games], won)
+        staying = (batch.games_after()[games] > 0) & (self._rng.random(len(games)) < _STAYING)
+        batch.deal_next(games[staying], draw_deals(self._rng, int(staying.sum())))
+        self._seat(games[~staying])
+
+    def _seat(self, games: Ints) -> None:
+        """Begin new series. Chance picks the first player, so seat 0 can stand for any."""
+        rng, shape = self._rng, (len(games), self._players)
+        self._kinds[games] = kinds = rng.choice(len(self._company), len(games), p=self._company)
+        others = (rng.random(shape) > _READERS_AMONG_OTHERS) & (kinds >= _PLAIN)[:, None]
+        others[:, 0], others[:, 1] = False, True
+        self._batch.holders[games] = np.where(others, kinds[:, None], READER)
+        self._minds[games] = 0
+        self._batch.deal(games, draw_deals(rng, len(games)))

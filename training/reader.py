@@ -1,0 +1,208 @@
+"""The reader's recipe: it copies the champion, then learns among players who read it.
+
+Run the same command again to resume a killed run.
+"""
+
+import copy
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from clans_env.agents import population
+from clans_env.learn import Lessons, Ranks, ReaderNetwork, ReaderTable, run_ranks
+from training import allseats
+from training.script import CommonSettings, add_to_curves, keep_freed_memory, open_run, run_script
+
+PLAIN = "champion"
+# Shares of the tables with no hunter or spy, early and late. Ten training styles have the rest.
+EARLY = {"readers": 0.02, "plain": 0.42, "tactician": 0.09, "counter": 0.19, "random": 0.08}
+LATE = {"readers": 0.0, "plain": 0.33, "tactician": 0.07, "counter": 0.34, "random": 0.12}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(CommonSettings):
+    out: Path = Path("runs/reader")
+    steps: int = 14_000_000
+    """Moves to play, over all seats and player counts."""
+    copying: int = 600_000
+    """Of those, the first ones, in which it only learns to copy the champion."""
+    early: float = 0.4
+    """The share of the run in which it learns to hide from everybody. After that it meets more
+    weak players, and a tell has no price at their tables."""
+    start: str = "champion"
+    """Weights to start from: a slot network's, or a reader's with --copying 0."""
+    players: tuple[int, ...] = (2, 2, 3, 4, 5)
+    """One batch of games for each. Name a count twice to double its weight."""
+    games: int = 256
+    """Games in each batch, over all ranks."""
+    workers: int = 1
+    """Local ranks, one for each core. They change the speed of a run, and not its recipe."""
+    horizon: int = 32
+    """Moves in each game between updates."""
+    minibatches: int = 12
+    learning_rate: float = 1.5e-3
+    """It falls to a tenth of this by the end."""
+    hunters: float = 0.25
+    """The share of tables at which readers face the network, told the odds of their hands."""
+    spies: float = 0.12
+    """The same for the champion, told those odds."""
+    patience: float = 0.85
+    """The lambda of the values' targets, for each move at the table."""
+    hindsight: float = 0.3
+    """The share of what follows a move that counts in its advantage."""
+    placement_entropy: float = 0.005
+    """The reward for a nat of entropy in a placement, as a part of the equal share."""
+    guess_entropy: float = 0.003
+    """The same for guesses and extras."""
+    secrecy: float = 0.02
+    """The price, for each opponent, of a nat that a guess tells of the guesser's hand."""
+    averaging: float = 0.08
+    """The saved weights are a moving average over about this share of the run so far."""
+    checkpoints: int = 14
+    """How many times to evaluate and save."""
+    evaluation_games: int = 400
+    evaluate_against: tuple[str, ...] = ()
+
+    positive = ("steps", "games", "horizon", "minibatches", "checkpoints", "workers")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.hunters + self.spies > 0.9 or not self.players:
+            raise ValueError("Name a player count, and keep --hunters plus --spies to 0.9 or less.")
+
+
+def tables_for(
+    settings: Settings, games: int, late: bool, rng: np.random.Generator
+) -> list[ReaderTable]:
+    crowd = {name: policy for name, policy in population("train").items() if name != PLAIN}
+    named = LATE if late else EARLY
+    rest = dict.fromkeys(crowd, (1 - sum(named.values())) / len(crowd.keys() - named)) | named
+    left = 1 - settings.hunters - settings.spies
+    company = {name: left * share for name, share in rest.items()}
+    company |= {"hunter": settings.hunters, "spy": settings.spies}
+    deck = settings.load_deck()
+    return [
+        ReaderTable(games, players, deck, PLAIN, crowd, company, rng)
+        for players in settings.players
+    ]
+
+
+def losses(
+    network: ReaderNetwork, moves: Lessons, settings: Settings, late: bool
+) -> dict[str, Tensor]:
+    """PPO's loss on its own moves, and what it learns by watching: moves, values and cards."""
+    log_probs, plain, shares, surprise = network(*moves[:5])
+    players, made = shares.shape[1], moves.actions[:, None]
+    ratios = (log_probs.gather(1, made).exp() / moves.odds.gather(1, made))[:, 0]
+    advantages = moves.advantages * players  # in equal shares, so that entropy has one price
+    advantages = advantages - settings.secrecy * (players - 1) * moves.leaks * ~(
+        moves.crowded & late
+    )
+    gain = torch.minimum(ratios * advantages, ratios.clamp(0.8, 1.2) * advantages)
+    entropy = -(log_probs.exp() * log_probs).sum(dim=1)
+    prices = torch.where(moves.placing, settings.placement_entropy, settings.guess_entropy)
+    prices = torch.where(moves.hunting, prices / 2, prices)
+    errors = (shares - moves.returns).square() * moves.judged
+    return {
+        "own moves": -3 * ((gain + prices * entropy) * moves.learning).mean(),
+        "others' moves": -0.2 * ((moves.odds * log_probs).sum(dim=1) * ~moves.learning).mean(),
+        "plain moves": -((moves.plain_odds * plain).sum(dim=1) * ~moves.hunting).mean(),
+        "values": players * errors.sum(dim=1).mean(),
+        "cards": 0.05 * (surprise * ~moves.hunting).mean(),
+    }
+
+
+class Trainer:
+    """One rank's games, and its copy of the networks and optimisers."""
+
+    def __init__(self, settings: Settings, ranks: Ranks) -> None:
+        self.settings, self.ranks = settings, ranks
+        self.network = ReaderNetwork.from_policy(
+            settings.start, bfloat16=settings.use_bfloat16(), seed=settings.seed
+        ).to(settings.torch_device())
+        self.average = copy.deepcopy(self.network).requires_grad_(False)
+        self.optimizers = allseats.make_optimizers(self.network, allseats.Settings())
+        self.stride = settings.games * settings.horizon * len(settings.players)
+
+    def updates(self, start: int) -> Iterator[dict[str, float]]:
+        """Train from rank 0's state and step to the end. Yield this rank's figures as it goes."""
+        settings, start = self.settings, self.ranks.share(start)
+        self.ranks.copy_states(self.network, self.average, *self.optimizers)
+        rng = np.random.default_rng([settings.seed, start, self.ranks.rank])
+        games = self.ranks.part_of(settings.games)
+        seated = cache(lambda late: tables_for(settings, games, late, rng))
+        for step in range(start, settings.steps, self.stride):
+            tables = seated(late := step >= settings.early * settings.steps)
+            policy, copying = self.network.to_policy(), step < settings.copying
+            course = settings.horizon, settings.patience, settings.hindsight, copying
+            played = [table.play(policy, *course) for table in tables]
+            figures = self.learn(played, 1 - 0.9 * step / settings.steps, late)
+            if copying:
+                self.network.adopt_plain_style()
+            self.ranks.copy_states(self.network)  # unlike machines round differently
+            weight = self.stride / max(self.stride, settings.averaging * (step + self.stride))
+            for slow, fast in zip(
+                self.average.parameters(), self.network.parameters(), strict=True
+            ):
+                slow.lerp_(fast.detach(), weight)
+            for players, table, moves in zip(settings.players, tables, played, strict=True):
+                leaks = moves.leaks.sum() / max(np.count_nonzero(moves.leaks), 1)
+                figures[f"leak/{players} players"] = float(leaks)
+                figures |= {f"{name}/{players} players": x for name, x in table.results().items()}
+            yield figures
+
+    def learn(self, played: list[Lessons], left: float, late: bool) -> dict[str, float]:
+        settings, network, device = self.settings, self.network, self.settings.torch_device()
+        figures: dict[str, float] = defaultdict(float)
+        for optimizer in self.optimizers:
+            optimizer.param_groups[0]["lr"] = settings.learning_rate * left
+        for part in range(parts := settings.minibatches):
+            network.zero_grad()
+            for moves in played:
+                share = Lessons(*(torch.from_numpy(each[part::parts]).to(device) for each in moves))
+                if len(share.actions):
+                    costs = losses(network, share, settings, late)
+                    torch.autograd.backward(torch.stack(list(costs.values())).sum())
+                    for name, cost in costs.items():
+                        figures[f"loss/{name}"] += cost.item() / parts
+            self.ranks.average_gradients(network)
+            torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+            for optimizer in self.optimizers:
+                optimizer.step()
+        return figures
+
+
+def train(settings: Settings, ranks: Ranks) -> None:
+    """Rank 0 alone reads and writes the run's folder."""
+    trainer = Trainer(settings, ranks)
+    if ranks.rank:
+        keep_freed_memory()
+        for _ in trainer.updates(0):
+            pass
+        return
+    networks = {"network": trainer.network, "average": trainer.average}
+    with open_run(settings) as run:
+        run.restore(networks, trainer.optimizers)
+        for figures in trainer.updates(run.step):
+            run.advance(trainer.stride, figures)
+            if run.checkpoint_due:
+                policy = trainer.average.to_policy()
+                add_to_curves(run, policy, settings)
+                policy.save(run.folder / f"snapshot-{run.step:012}.npz")
+                policy.save(run.folder / "weights.npz")
+                run.save(networks, trainer.optimizers)
+    print(f"The weights are in {run.folder / 'weights.npz'}.")
+
+
+def main(settings: Settings) -> None:
+    run_ranks(partial(train, settings), settings.workers)
+
+
+if __name__ == "__main__":
+    run_script(Settings, main, __doc__)
