@@ -16,8 +16,8 @@ from clans_env.agents.reader.thinking import Brain, move_odds, win_shares
 from clans_env.batch.seated import SeatedBatch
 from clans_env.engine.actions import NUM_ACTIONS, NUM_PLACEMENTS
 from clans_env.engine.jit.compiler import ByteRows, FloatRows, Ints
-from clans_env.engine.log import new_logs
-from clans_env.engine.state import MAX_CLANS, ROWS, VALUES, States
+from clans_env.engine.log import MAX_EXTRAS, new_logs
+from clans_env.engine.state import EXTRA, MAX_CLANS, ROWS, VALUES, States
 from clans_env.support.checks import whole_number
 from clans_env.support.files import PathLike
 
@@ -142,7 +142,10 @@ class ReaderPolicy:
         legal = tables.observe(turns, states["to_move"].astype(np.int64))[1]
         odds: FloatRows = np.where(legal, move_odds(states, minds, turns), 0)
         likeliest = np.argsort(-odds, axis=1, kind="stable")[:, : self.budget]
-        games, places = np.nonzero(np.take_along_axis(odds, likeliest, 1) > _NEVER)
+        # No game asks for an extra when the log is full of them, but an observation might.
+        possible = (states["phase"] != EXTRA) | (legal[:, :ROWS].sum(axis=1) > ROWS - MAX_EXTRAS)
+        tried = (np.take_along_axis(odds, likeliest, 1) > _NEVER) & possible[:, None]
+        games, places = np.nonzero(tried)
         actions = likeliest[games, places]
         outcomes = odds_of_outcomes(reading(states, minds, turns)[games], states, games, actions)
         # A move that ends the round is judged on one deal of the next, which is not the real one.
