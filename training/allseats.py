@@ -5,11 +5,11 @@ With --workers, or under torchrun, each rank plays part of the games. Gradients 
 """
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -208,11 +208,7 @@ class Trainer:
             played = [each.play(*policies, settings, rng) for each in collectors]
             self.learn(played, 1 - settings.anneal * step / settings.steps)
             self.ranks.copy_states(self.network)  # unlike machines round differently
-            weight = self.stride / max(self.stride, settings.averaging * (step + self.stride))
-            for slow, fast in zip(
-                self.average.parameters(), self.network.parameters(), strict=True
-            ):
-                slow.lerp_(fast.detach(), weight)
+            move_average(self, step)
             yield played
 
     def learn(self, played: list[Rollout], left: float) -> None:
@@ -231,10 +227,18 @@ class Trainer:
                 optimizer.step()
 
 
-def train(settings: Settings, ranks: Ranks) -> None:
-    """Rank 0 alone reads and writes the run's folder."""
-    trainer = Trainer(settings, ranks)
-    if ranks.rank:
+def move_average(trainer: Any, step: int) -> None:
+    """Pull a trainer's moving average towards its network, after the update at `step`."""
+    stride = trainer.stride
+    weight = stride / max(stride, trainer.settings.averaging * (step + stride))
+    for slow, fast in zip(trainer.average.parameters(), trainer.network.parameters(), strict=True):
+        slow.lerp_(fast.detach(), weight)
+
+
+def run_trainer(trainer: Any, figures: Callable[[Any], dict[str, float]]) -> None:
+    """Log the `figures` of each update. Rank 0 alone reads and writes the run's folder."""
+    settings = trainer.settings
+    if trainer.ranks.rank:
         keep_freed_memory()
         for _ in trainer.updates(0):
             pass
@@ -243,7 +247,7 @@ def train(settings: Settings, ranks: Ranks) -> None:
     with open_run(settings) as run:
         run.restore(networks, trainer.optimizers)
         for played in trainer.updates(run.step):
-            run.advance(trainer.stride, entropies(settings.players, played))
+            run.advance(trainer.stride, figures(played))
             if run.checkpoint_due:
                 policy = trainer.average.to_policy()
                 add_to_curves(run, policy, settings)
@@ -251,6 +255,10 @@ def train(settings: Settings, ranks: Ranks) -> None:
                 policy.save(run.folder / "weights.npz")
                 run.save(networks, trainer.optimizers)
     print(f"The weights are in {run.folder / 'weights.npz'}.")
+
+
+def train(settings: Settings, ranks: Ranks) -> None:
+    run_trainer(Trainer(settings, ranks), partial(entropies, settings.players))
 
 
 def main(settings: Settings) -> None:

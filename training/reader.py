@@ -17,7 +17,7 @@ from torch import Tensor
 from clans_env.agents import population
 from clans_env.learn import Lessons, Ranks, ReaderNetwork, ReaderTable, run_ranks
 from training import allseats
-from training.script import CommonSettings, add_to_curves, keep_freed_memory, open_run, run_script
+from training.script import CommonSettings, run_script
 
 PLAIN = "champion"
 # Shares of the tables with no hunter or spy, early and late. Ten training styles have the rest.
@@ -146,11 +146,7 @@ class Trainer:
             if copying:
                 self.network.adopt_plain_style()
             self.ranks.copy_states(self.network)  # unlike machines round differently
-            weight = self.stride / max(self.stride, settings.averaging * (step + self.stride))
-            for slow, fast in zip(
-                self.average.parameters(), self.network.parameters(), strict=True
-            ):
-                slow.lerp_(fast.detach(), weight)
+            allseats.move_average(self, step)
             for players, table, moves in zip(settings.players, tables, played, strict=True):
                 leaks = moves.leaks.sum() / max(np.count_nonzero(moves.leaks), 1)
                 figures[f"leak/{players} players"] = float(leaks)
@@ -179,25 +175,7 @@ class Trainer:
 
 
 def train(settings: Settings, ranks: Ranks) -> None:
-    """Rank 0 alone reads and writes the run's folder."""
-    trainer = Trainer(settings, ranks)
-    if ranks.rank:
-        keep_freed_memory()
-        for _ in trainer.updates(0):
-            pass
-        return
-    networks = {"network": trainer.network, "average": trainer.average}
-    with open_run(settings) as run:
-        run.restore(networks, trainer.optimizers)
-        for figures in trainer.updates(run.step):
-            run.advance(trainer.stride, figures)
-            if run.checkpoint_due:
-                policy = trainer.average.to_policy()
-                add_to_curves(run, policy, settings)
-                policy.save(run.folder / f"snapshot-{run.step:012}.npz")
-                policy.save(run.folder / "weights.npz")
-                run.save(networks, trainer.optimizers)
-    print(f"The weights are in {run.folder / 'weights.npz'}.")
+    allseats.run_trainer(Trainer(settings, ranks), dict)
 
 
 def main(settings: Settings) -> None:
