@@ -20,7 +20,7 @@ from training import allseats
 from training.script import CommonSettings, run_script
 
 PLAIN = "champion"
-# Shares of the tables with no hunter or spy, early and late. Ten training styles have the rest.
+# Shares of the tables with no hunter or bluffer, early and late. Ten training styles have the rest.
 EARLY = {"readers": 0.02, "plain": 0.42, "tactician": 0.09, "counter": 0.19, "random": 0.08}
 LATE = {"readers": 0.0, "plain": 0.33, "tactician": 0.07, "counter": 0.34, "random": 0.12}
 
@@ -50,7 +50,7 @@ class Settings(CommonSettings):
     """It falls to a tenth of this by the end."""
     hunters: float = 0.25
     """The share of tables at which readers face the network, told the odds of their hands."""
-    spies: float = 0.12
+    bluffers: float = 0.12
     """The same for the champion, told those odds."""
     patience: float = 0.85
     """The lambda of the values' targets, for each move at the table."""
@@ -60,6 +60,10 @@ class Settings(CommonSettings):
     """The reward for a nat of entropy in a placement, as a part of the equal share."""
     guess_entropy: float = 0.003
     """The same for guesses and extras."""
+    wary_entropy: float = 0.03
+    """The reward for a nat in a placement, at a table with a hunter or a bluffer."""
+    wary_slant: float = 0.06
+    """At such a table, the price of a nat by which it favours some values in naming a card."""
     secrecy: float = 0.02
     """The price, for each opponent, of a nat that a guess tells of the guesser's hand."""
     averaging: float = 0.08
@@ -73,8 +77,8 @@ class Settings(CommonSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.hunters + self.spies > 0.9 or not self.players:
-            raise ValueError("Name a player count, and keep --hunters plus --spies to 0.9 or less.")
+        if self.hunters + self.bluffers > 0.9 or not self.players:
+            raise ValueError("Name a player count, and keep --hunters plus --bluffers to 0.9 or less.")
 
 
 def tables_for(
@@ -83,9 +87,9 @@ def tables_for(
     crowd = {name: policy for name, policy in population("train").items() if name != PLAIN}
     named = LATE if late else EARLY
     rest = dict.fromkeys(crowd, (1 - sum(named.values())) / len(crowd.keys() - named)) | named
-    left = 1 - settings.hunters - settings.spies
+    left = 1 - settings.hunters - settings.bluffers
     company = {name: left * share for name, share in rest.items()}
-    company |= {"hunter": settings.hunters, "spy": settings.spies}
+    company |= {"hunter": settings.hunters, "bluffer": settings.bluffers}
     deck = settings.load_deck()
     return [
         ReaderTable(games, players, deck, PLAIN, crowd, company, rng)
@@ -97,7 +101,7 @@ def losses(
     network: ReaderNetwork, moves: Lessons, settings: Settings, late: bool
 ) -> dict[str, Tensor]:
     """PPO's loss on its own moves, and what it learns by watching: moves, values and cards."""
-    log_probs, plain, shares, surprise = network(*moves[:5])
+    log_probs, plain, shares, surprise, slant = network(*moves[:5])
     players, made = shares.shape[1], moves.actions[:, None]
     ratios = (log_probs.gather(1, made).exp() / moves.odds.gather(1, made))[:, 0]
     advantages = moves.advantages * players  # in equal shares, so that entropy has one price
@@ -108,6 +112,9 @@ def losses(
     entropy = -(log_probs.exp() * log_probs).sum(dim=1)
     prices = torch.where(moves.placing, settings.placement_entropy, settings.guess_entropy)
     prices = torch.where(moves.hunting, prices / 2, prices)
+    wary = moves.threatened & ~moves.hunting
+    prices = torch.where(wary & moves.placing, settings.wary_entropy, prices)
+    gain = gain - settings.wary_slant * slant * wary
     errors = (shares - moves.returns).square() * moves.judged
     return {
         "own moves": -3 * ((gain + prices * entropy) * moves.learning).mean(),

@@ -20,6 +20,7 @@ from clans_env.agents.reader.layers import (
 )
 from clans_env.agents.reader.policy import ReaderPolicy
 from clans_env.agents.registry import PolicySpec, load_policy
+from clans_env.engine.actions import GUESS
 from clans_env.engine.state import ROWS, VALUES
 from clans_env.learn.network import TO_LOGITS, SlotNetwork, log_probabilities
 from clans_env.learn.trunk import SlotTrunk, mix, slot_members
@@ -47,6 +48,7 @@ class Thoughts(NamedTuple):
     plain: Tensor  # the same, for the plain style
     shares: Tensor  # expected win shares, by turn and the clan's offset from the mover
     surprise: Tensor  # by turn: the nats by which the beliefs missed the players' hidden cards
+    slant: Tensor  # by turn: the nats by which it favours some values that a player's card may have
 
 
 class ReaderNetwork(SlotTrunk):
@@ -117,7 +119,7 @@ class ReaderNetwork(SlotTrunk):
         odds = odds + self._standing(slots).gather(2, roles.T[..., None])[..., 0]
         shares = (odds - np.log(roles.shape[1] - 1)).sigmoid().T
         surprise = _surprise(judgement, given[:own], held[:own])
-        return Thoughts(own_moves, plain_moves, shares, surprise)
+        return Thoughts(own_moves, plain_moves, shares, surprise, _slant(own_moves, given[ROWS:own]))
 
     def _standing(self, slots: Tensor) -> Tensor:
         clans = mix(slot_members(len(slots) // ROWS)[1 + ROWS :].to(slots) / ROWS, slots)
@@ -166,3 +168,11 @@ def _surprise(judgement: Tensor, given: Tensor, held: Tensor) -> Tensor:
     missed = logits.exp().sum(dim=2).log() - logits.gather(2, held[..., None])[..., 0]
     hidden = (_field(given, "is_face_down") * _field(given, "guessing"))[..., 0]
     return (missed * hidden).sum(dim=0)
+
+
+def _slant(log_probs: Tensor, given: Tensor) -> Tensor:
+    possible = _field(given, "unshown").transpose(0, 1)
+    logs = log_probs[:, GUESS : GUESS + VALUES * len(given)].reshape(possible.shape)
+    odds = logs.exp() * possible
+    even = odds.sum(dim=2, keepdim=True) / possible.sum(dim=2, keepdim=True).clamp(min=1)
+    return (odds * (logs - (even + 1e-12).log())).sum(dim=(1, 2))

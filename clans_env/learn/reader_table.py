@@ -2,7 +2,7 @@
 
 Readers sit with each other, with a field of fixed players, and with two kinds of player who know
 the readers' policy, and so punish every tell. A *hunter* is the network itself, told the exact odds
-of the readers' hands. A *spy* is the plain player, with its guesses tilted by those odds.
+of the readers' hands. A *bluffer* is told them too, and looks ahead for moves that mislead.
 """
 
 from collections.abc import Mapping
@@ -21,14 +21,14 @@ from clans_env.agents.reader.thinking import Brain, move_odds, win_shares
 from clans_env.agents.registry import PolicySpec, load_policy
 from clans_env.agents.turns import Player
 from clans_env.batch.seated import SeatedBatch
-from clans_env.engine.actions import GUESS, NUM_ACTIONS, PLACEMENTS, REVEAL
+from clans_env.engine.actions import NUM_ACTIONS, PLACEMENTS
 from clans_env.engine.jit.compiler import FloatRows, Ints
 from clans_env.engine.state import CLAN_AT, PLACEMENT, ROWS
 from clans_env.game.ruleset import DeckSpec, RuleSet, draw_deals
+from clans_env.learn.bluffer import bluff, draw_tempers
 from clans_env.support.checks import brief
 
-_SPY, _PLAIN, _CROWD = range(2, 5)  # the holders after READER and HUNTER, with the crowd last
-_SPY_TRUST = 3.0  # the nats that a spy adds to a guess for each that it knows beyond counting
+_BLUFFER, _PLAIN, _CROWD = range(2, 5)  # the holders after READER and HUNTER, with the crowd last
 _SERIES, _STAYING = 6, 0.45  # players stay for another game by this chance, up to that many
 _READERS_AMONG_OTHERS = 0.15  # the chance that each other seat has a reader too
 _WATCHED = 0.2  # the share of the others' moves that become lessons
@@ -48,6 +48,7 @@ class Lessons(NamedTuple):
     plain_odds: Any  # with which the plain player would have chosen
     leaks: Any  # the nats that a reader's guess told of its hand
     crowded: Any  # whether its opponents are of the crowd, which reads nobody
+    threatened: Any  # whether a hunter or a bluffer is at its table
     learning: Any  # whether the network chose. If not, the move is there to be foretold
     hunting: Any
     placing: Any
@@ -59,7 +60,7 @@ class Lessons(NamedTuple):
 class ReaderTable:
     """`games` games at one player count.
 
-    `company` weighs the kinds of table: "readers", "hunter", "spy", "plain", and each name in
+    `company` weighs the kinds of table: "readers", "hunter", "bluffer", "plain", and each name in
     `crowd`. `plain` is a strong policy with `probabilities` and no memory.
     """
 
@@ -77,7 +78,7 @@ class ReaderTable:
         self._players, self._rng, self._minds = players, rng, new_minds(games)
         self._plain = Player(load_policy(plain), rng)
         self._crowd = [Player(load_policy(each), rng) for each in crowd.values()]
-        self._names = ["readers", "hunter", "spy", "plain", *crowd]
+        self._names = ["readers", "hunter", "bluffer", "plain", *crowd]
         weights = [company.get(name, 0) for name in self._names]
         if company.keys() - self._names or not min(weights) >= 0 or not 0 < sum(weights) < np.inf:
             raise ValueError(
@@ -86,7 +87,7 @@ class ReaderTable:
             )
         self._company = np.array(weights) / sum(weights)
         self._games, self._room = np.arange(games), np.zeros(1, VIEW).view(np.int8)
-        self._kinds = np.zeros(games, np.int64)
+        self._kinds, self._tempers = np.zeros(games, np.int64), np.zeros((games, 2))
         self._results = np.zeros((len(weights), 2))
         self._seat(self._games)
 
@@ -136,7 +137,7 @@ class ReaderTable:
         foreseen = np.full(now.shape, np.nan, np.float32)
         foreseen[learning] = self._foresee(brain, games[learning], actions[learning])
 
-        watched = (self._rng.random(len(games)) < _WATCHED) & (holders != _SPY)
+        watched = (self._rng.random(len(games)) < _WATCHED) & (holders != _BLUFFER)
         kept = games[learning | watched | copying]
         clans = CLAN_AT[self._players, movers[kept], : states["num_clans"][0]].astype(np.int64)
         seats, hunting = clans[:, : self._players], holders[kept] == HUNTER
@@ -158,6 +159,7 @@ class ReaderTable:
             plain_odds=self._plain.odds(seen, masks.copy(), None, 1).astype(np.float32),
             leaks=None,
             crowded=self._kinds[kept] >= _CROWD,
+            threatened=np.isin(self._kinds[kept], (HUNTER, _BLUFFER)),
             learning=learning[kept],
             hunting=hunting,
             placing=states["phase"][kept] == PLACEMENT,
@@ -196,14 +198,12 @@ class ReaderTable:
                 odds[games] = move_odds(*theirs)
             elif holder < _CROWD:
                 turns = batch.observe(games, movers[games], self._plain.env_version)
-                odds[games] = self._plain.odds(*turns, None, 1)
+                odds[games] = plain = self._plain.odds(*turns, None, 1)
+                if holder == _BLUFFER:
+                    bluffs = bluff(brain, batch, minds, games, plain, self._tempers[games], self._rng)
+                    odds[games] = bluffs[:, None] == np.arange(NUM_ACTIONS)
             else:
                 odds[games, self._crowd[holder - _CROWD].choose(batch, games, movers[games])] = 1
-        spies = np.flatnonzero(holders == _SPY)
-        others = CLAN_AT[self._players, movers[spies], 1:]
-        known = field_of(minds, "exposed_cards")[spies[:, None], others, :ROWS]
-        tilt = (known * (known > 0).sum(axis=3, keepdims=True) + 0.02) ** _SPY_TRUST
-        odds[spies, GUESS:REVEAL] *= tilt.reshape(len(spies), REVEAL - GUESS)
         return odds
 
     def _foresee(self, brain: Brain, games: Ints, actions: Ints) -> NDArray[np.float32]:
@@ -238,5 +238,5 @@ class ReaderTable:
         others = (rng.random(shape) > _READERS_AMONG_OTHERS) & (kinds >= _PLAIN)[:, None]
         others[:, 0], others[:, 1] = False, True
         self._batch.holders[games] = np.where(others, kinds[:, None], READER)
-        self._minds[games] = 0
+        self._minds[games], self._tempers[games] = 0, draw_tempers(rng, len(games))
         self._batch.deal(games, draw_deals(rng, len(games)))
