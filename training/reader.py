@@ -7,7 +7,7 @@ import copy
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,9 +20,8 @@ from training import allseats
 from training.script import CommonSettings, run_script
 
 PLAIN = "champion"
-# Shares of the tables with no hunter or bluffer, early and late. Ten training styles have the rest.
-EARLY = {"readers": 0.02, "plain": 0.42, "tactician": 0.09, "counter": 0.19, "random": 0.08}
-LATE = {"readers": 0.0, "plain": 0.33, "tactician": 0.07, "counter": 0.34, "random": 0.12}
+# Shares of the tables with no hunter or bluffer. Ten training styles have the rest.
+COMPANY = {"plain": 0.38, "tactician": 0.08, "counter": 0.27, "random": 0.12}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,9 +31,6 @@ class Settings(CommonSettings):
     """Moves to play, over all seats and player counts."""
     copying: int = 600_000
     """Of those, the first ones, in which it only learns to copy the champion."""
-    early: float = 0.4
-    """The share of the run in which it learns to hide from everybody. After that it meets more
-    weak players, and a tell has no price at their tables."""
     start: str = "champion"
     """Weights to start from: a slot network's, or a reader's with --copying 0."""
     players: tuple[int, ...] = (2, 2, 3, 4, 5)
@@ -64,6 +60,7 @@ class Settings(CommonSettings):
     """The reward for a nat in a placement, at a table with a hunter or a bluffer."""
     wary_slant: float = 0.06
     """At such a table, the price of a nat by which it favours some values in naming a card."""
+    wary_guess: float = 0.003
     secrecy: float = 0.02
     """The price, for each opponent, of a nat that a guess tells of the guesser's hand."""
     averaging: float = 0.08
@@ -82,10 +79,10 @@ class Settings(CommonSettings):
 
 
 def tables_for(
-    settings: Settings, games: int, late: bool, rng: np.random.Generator
+    settings: Settings, games: int, rng: np.random.Generator
 ) -> list[ReaderTable]:
     crowd = {name: policy for name, policy in population("train").items() if name != PLAIN}
-    named = LATE if late else EARLY
+    named = COMPANY
     rest = dict.fromkeys(crowd, (1 - sum(named.values())) / len(crowd.keys() - named)) | named
     left = 1 - settings.hunters - settings.bluffers
     company = {name: left * share for name, share in rest.items()}
@@ -98,22 +95,22 @@ def tables_for(
 
 
 def losses(
-    network: ReaderNetwork, moves: Lessons, settings: Settings, late: bool
+    network: ReaderNetwork, moves: Lessons, settings: Settings
 ) -> dict[str, Tensor]:
-    """PPO's loss on its own moves, and what it learns by watching: moves, values and cards."""
-    log_probs, plain, shares, surprise, slant = network(*moves[:5])
+    """PPO's loss on its own moves, and what it learns by watching: moves and values."""
+    log_probs, plain, shares, slant = network(*moves[:5])
     players, made = shares.shape[1], moves.actions[:, None]
     ratios = (log_probs.gather(1, made).exp() / moves.odds.gather(1, made))[:, 0]
     advantages = moves.advantages * players  # in equal shares, so that entropy has one price
-    advantages = advantages - settings.secrecy * (players - 1) * moves.leaks * ~(
-        moves.crowded & late
-    )
+    wary = moves.threatened & ~moves.hunting
+    advantages = advantages - settings.secrecy * (players - 1) * moves.leaks * wary
     gain = torch.minimum(ratios * advantages, ratios.clamp(0.8, 1.2) * advantages)
     entropy = -(log_probs.exp() * log_probs).sum(dim=1)
     prices = torch.where(moves.placing, settings.placement_entropy, settings.guess_entropy)
     prices = torch.where(moves.hunting, prices / 2, prices)
-    wary = moves.threatened & ~moves.hunting
-    prices = torch.where(wary & moves.placing, settings.wary_entropy, prices)
+    prices = torch.where(
+        wary, torch.where(moves.placing, settings.wary_entropy, settings.wary_guess), prices
+    )
     gain = gain - settings.wary_slant * slant * wary
     errors = (shares - moves.returns).square() * moves.judged
     return {
@@ -121,7 +118,6 @@ def losses(
         "others' moves": -0.2 * ((moves.odds * log_probs).sum(dim=1) * ~moves.learning).mean(),
         "plain moves": -((moves.plain_odds * plain).sum(dim=1) * ~moves.hunting).mean(),
         "values": players * errors.sum(dim=1).mean(),
-        "cards": 0.05 * (surprise * ~moves.hunting).mean(),
     }
 
 
@@ -143,13 +139,12 @@ class Trainer:
         self.ranks.copy_states(self.network, self.average, *self.optimizers)
         rng = np.random.default_rng([settings.seed, start, self.ranks.rank])
         games = self.ranks.part_of(settings.games)
-        seated = cache(lambda late: tables_for(settings, games, late, rng))
+        tables = tables_for(settings, games, rng)
         for step in range(start, settings.steps, self.stride):
-            tables = seated(late := step >= settings.early * settings.steps)
             policy, copying = self.network.to_policy(), step < settings.copying
             course = settings.horizon, settings.patience, settings.hindsight, copying
             played = [table.play(policy, *course) for table in tables]
-            figures = self.learn(played, 1 - 0.9 * step / settings.steps, late)
+            figures = self.learn(played, 1 - 0.9 * step / settings.steps)
             if copying:
                 self.network.adopt_plain_style()
             self.ranks.copy_states(self.network)  # unlike machines round differently
@@ -160,7 +155,7 @@ class Trainer:
                 figures |= {f"{name}/{players} players": x for name, x in table.results().items()}
             yield figures
 
-    def learn(self, played: list[Lessons], left: float, late: bool) -> dict[str, float]:
+    def learn(self, played: list[Lessons], left: float) -> dict[str, float]:
         settings, network, device = self.settings, self.network, self.settings.torch_device()
         figures: dict[str, float] = defaultdict(float)
         for optimizer in self.optimizers:
@@ -170,7 +165,7 @@ class Trainer:
             for moves in played:
                 share = Lessons(*(torch.from_numpy(each[part::parts]).to(device) for each in moves))
                 if len(share.actions):
-                    costs = losses(network, share, settings, late)
+                    costs = losses(network, share, settings)
                     torch.autograd.backward(torch.stack(list(costs.values())).sum())
                     for name, cost in costs.items():
                         figures[f"loss/{name}"] += cost.item() / parts

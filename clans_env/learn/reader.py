@@ -47,7 +47,6 @@ class Thoughts(NamedTuple):
     log_probs: Tensor  # by turn and action, in each turn's style
     plain: Tensor  # the same, for the plain style
     shares: Tensor  # expected win shares, by turn and the clan's offset from the mover
-    surprise: Tensor  # by turn: the nats by which the beliefs missed the players' hidden cards
     slant: Tensor  # by turn: the nats by which it favours some values that a player's card may have
 
 
@@ -58,7 +57,6 @@ class ReaderNetwork(SlotTrunk):
         self, width: int = 64, depth: int = 2, *, bfloat16: bool = False, seed: int | None = None
     ) -> None:
         super().__init__(width, depth, layers.layer_shapes, layers.HEADS, bfloat16, seed)
-        self.biases["judgement"].data[_JUDGEMENT["reliance"][0]] = 1
 
     @classmethod
     def from_policy(cls, policy: PolicySpec, *, bfloat16: bool = False, seed: int = 0) -> Self:
@@ -112,14 +110,13 @@ class ReaderNetwork(SlotTrunk):
             log_probabilities(_logits(outputs, given, held[:ROWS], each), masks)
             for each in (styles, torch.full_like(styles, PLAIN))
         )
-        own = ROWS * roles.shape[1]  # the virtual clan has no value, and nothing to read
+        own = ROWS * roles.shape[1]  # the virtual clan has no value
         judgement = self._linear("judgement", slots[:own]).float()
         stakes = _stakes(judgement, given[:own], held[:own], roles.T.repeat_interleave(ROWS, 0))
         odds = (stakes * (cards[:own] > 0)).reshape(-1, ROWS, len(roles)).sum(dim=1)
         odds = odds + self._standing(slots).gather(2, roles.T[..., None])[..., 0]
         shares = (odds - np.log(roles.shape[1] - 1)).sigmoid().T
-        surprise = _surprise(judgement, given[:own], held[:own])
-        return Thoughts(own_moves, plain_moves, shares, surprise, _slant(own_moves, given[ROWS:own]))
+        return Thoughts(own_moves, plain_moves, shares, _slant(own_moves, given[ROWS:own]))
 
     def _standing(self, slots: Tensor) -> Tensor:
         clans = mix(slot_members(len(slots) // ROWS)[1 + ROWS :].to(slots) / ROWS, slots)
@@ -158,21 +155,12 @@ def _stakes(judgement: Tensor, given: Tensor, held: Tensor, roles: Tensor) -> Te
     return (judgement.gather(2, torch.cat(places, dim=2)) * sizes).sum(dim=2)
 
 
-def _surprise(judgement: Tensor, given: Tensor, held: Tensor) -> Tensor:
-    logits, *reliances = torch.split(
-        judgement[..., int(_JUDGEMENT["reading"][0]) :], [VALUES, 1, 1], 2
-    )
-    for reliance, name in zip(reliances, ("expected", "exposed"), strict=True):
-        logits = logits + reliance * (_field(given, name) + layers.LONG_SHOT).log()
-    logits = logits - 30 * (1 - _field(given, "unshown"))
-    missed = logits.exp().sum(dim=2).log() - logits.gather(2, held[..., None])[..., 0]
-    hidden = (_field(given, "is_face_down") * _field(given, "guessing"))[..., 0]
-    return (missed * hidden).sum(dim=0)
-
-
 def _slant(log_probs: Tensor, given: Tensor) -> Tensor:
     possible = _field(given, "unshown").transpose(0, 1)
     logs = log_probs[:, GUESS : GUESS + VALUES * len(given)].reshape(possible.shape)
     odds = logs.exp() * possible
     even = odds.sum(dim=2, keepdim=True) / possible.sum(dim=2, keepdim=True).clamp(min=1)
-    return (odds * (logs - (even + 1e-12).log())).sum(dim=(1, 2))
+    picked = odds.sum(dim=2)
+    nats = (odds * (logs - (even + 1e-12).log())).sum(dim=2) / (picked + 1e-9)
+    nats = (nats + 0.03).sqrt() - 0.03**0.5
+    return (picked * nats).sum(dim=1)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from clans_env.agents.policy import sample_actions
 from clans_env.agents.reader.features import SAMPLE_SIZE, VIEW, describe_samples
-from clans_env.agents.reader.foresight import foresee, odds_of_outcomes, reading, targets
+from clans_env.agents.reader.foresight import believed, foresee, odds_of_outcomes, targets
 from clans_env.agents.reader.layers import CROWD, HUNTER, OWN, PLAIN, READER
 from clans_env.agents.reader.mind import JUDGED, MOVES_THOUGHT, field_of, new_minds
 from clans_env.agents.reader.policy import ReaderPolicy
@@ -47,7 +47,6 @@ class Lessons(NamedTuple):
     odds: Any  # with which each action was chosen
     plain_odds: Any  # with which the plain player would have chosen
     leaks: Any  # the nats that a reader's guess told of its hand
-    crowded: Any  # whether its opponents are of the crowd, which reads nobody
     threatened: Any  # whether a hunter or a bluffer is at its table
     learning: Any  # whether the network chose. If not, the move is there to be foretold
     hunting: Any
@@ -111,7 +110,7 @@ class ReaderTable:
         brain, states = policy._brain, self._batch.states
         steps = [self._step(brain, copying) for _ in range(moves)]
         brain.think(states, self._minds, self._games, JUDGED)
-        later = self._shares(win_shares(states, self._minds, self._games))
+        later = self._shares(win_shares(states, self._minds, self._games), self._games)
         surplus, lessons = np.zeros_like(later), []
         for taught, games, seats, now, foreseen, final, over in reversed(steps):
             later[over], surplus[over] = final[over], 0
@@ -130,7 +129,7 @@ class ReaderTable:
         movers = states["to_move"].astype(np.int64)
         holders = np.where(copying, _PLAIN, batch.holders[games, movers]).astype(np.int64)
         brain.think(states, minds, games, MOVES_THOUGHT | JUDGED)
-        now = self._shares(win_shares(states, minds, games))
+        now = self._shares(win_shares(states, minds, games), games)
         odds = self._odds(brain, holders, movers)
         actions = sample_actions(odds, self._rng.random((len(games), 1)))
         learning = holders <= HUNTER
@@ -158,7 +157,6 @@ class ReaderTable:
             odds=odds[kept],
             plain_odds=self._plain.odds(seen, masks.copy(), None, 1).astype(np.float32),
             leaks=None,
-            crowded=self._kinds[kept] >= _CROWD,
             threatened=np.isin(self._kinds[kept], (HUNTER, _BLUFFER)),
             learning=learning[kept],
             hunting=hunting,
@@ -171,7 +169,7 @@ class ReaderTable:
         guessing = targets(states, kept, actions[kept])[0] & (holders[kept] == READER)
         taught = taught._replace(leaks=guessing * (self._exposure(kept, movers[kept]) - before))
         batch.play(games, actions)
-        over, final = batch.over(), self._shares(win_shares(states, minds, games))
+        over, final = batch.over(), self._shares(win_shares(states, minds, games), games)
         self._deal(games[over], final[over])
         return taught, kept, seats, now, foreseen, final, over
 
@@ -181,9 +179,9 @@ class ReaderTable:
         hands = (cards[:, None] == PLACEMENTS).all(axis=2).argmax(axis=1)
         return np.asarray(np.log(field_of(self._minds, "exposed")[games, seats, hands] + 1e-9))
 
-    def _shares(self, by_role: NDArray[np.float32]) -> NDArray[np.float32]:
+    def _shares(self, by_role: NDArray[np.float32], games: Ints) -> NDArray[np.float32]:
         own = by_role[:, : self._players]
-        return np.where(self._batch.holders == HUNTER, own[..., HUNTER], own[..., READER])
+        return np.where(self._batch.holders[games] == HUNTER, own[..., HUNTER], own[..., READER])
 
     def _odds(self, brain: Brain, holders: Ints, movers: Ints) -> FloatRows:
         batch, states, minds = self._batch, self._batch.states, self._minds
@@ -209,16 +207,18 @@ class ReaderTable:
     def _foresee(self, brain: Brain, games: Ints, actions: Ints) -> NDArray[np.float32]:
         """Return each seat's share after these moves, or NaN where that is left to the game."""
         batch, states, minds = self._batch, self._batch.states, self._minds
-        read = odds_of_outcomes(reading(states, minds, games), states, games, actions)
-        exposed = field_of(minds, "exposed_cards")[games, :, :ROWS]
-        known = odds_of_outcomes(exposed, states, games, actions)
-        shares = foresee(brain, batch, minds, games, actions, read > 0)[:, :, : self._players]
-        foreseen: NDArray[np.float32] = np.where(
-            batch.holders[games] == HUNTER,
-            np.einsum("tv,tvs->ts", known, shares[..., HUNTER]),
-            np.einsum("tv,tvs->ts", read, shares[..., READER]),
-        )
         guessing, clans, _ = targets(states, games, actions)
+        holders = batch.holders[games, np.minimum(clans, self._players - 1), None]
+        read, known = (
+            odds_of_outcomes(believed(minds, games, name), states, games, actions)
+            for name in ("cards", "exposed_cards")
+        )
+        # Nothing is to be gained by reading those who know how they are read.
+        counted = (read > 0) / (read > 0).sum(axis=1, keepdims=True)
+        odds = np.select([holders == READER, holders <= _BLUFFER], [known, counted], read)
+        shares = foresee(brain, batch, minds, games, actions, read > 0)
+        by_role = np.einsum("tv,tvsr->tsr", odds, shares)
+        foreseen = self._shares(by_role.astype(np.float32), games)
         foreseen[guessing[:, None] & (clans[:, None] == np.arange(self._players))] = np.nan
         return foreseen
 

@@ -9,20 +9,15 @@ from clans_env.agents.reader.thinking import Brain, win_shares
 from clans_env.batch.seated import SeatedBatch
 from clans_env.engine.actions import GUESS, GUESSES, REVEAL
 from clans_env.engine.jit.compiler import Flags, Ints
-from clans_env.engine.state import CLAN_AT, MAX_CLANS, MAX_PLAYERS, VALUES, States
+from clans_env.engine.state import CLAN_AT, MAX_PLAYERS, ROWS, VALUES, States
 
 Odds = NDArray[np.float32]
 AT_ONCE = 32  # minds are large, and this many stay in the processor's cache
 
 
-def reading(states: States, minds: Minds, games: Ints) -> Odds:
-    """Return judged minds' odds by turn, clan, row and value, with the network's correction."""
-    counted = field_of(minds, "cards")[games, :, :-1]
-    logits = field_of(minds, "reading")[games]
-    odds = np.exp(np.maximum(logits - logits.max(axis=3, keepdims=True), -30)) * (counted > 0)
-    odds /= np.maximum(odds.sum(axis=3, keepdims=True), 1e-30)
-    players = np.arange(MAX_CLANS) < states["num_players"][games, None]
-    return np.where(players[..., None, None], odds, counted)  # chance lays the virtual cards
+def believed(minds: Minds, games: Ints, name: str = "cards") -> Odds:
+    """Return the odds of the placed cards, by turn, clan, row and value."""
+    return field_of(minds, name)[games, :, :ROWS]
 
 
 def targets(states: States, games: Ints, actions: Ints) -> tuple[Flags, Ints, Ints]:

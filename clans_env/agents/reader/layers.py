@@ -51,8 +51,6 @@ JUDGEMENT = np.dtype(
     [
         ("stakes", "f4", (ROLES, VALUES)),  # what each value there adds to its owner's log-odds
         ("gains", "f4", (ROLES, 4)),  # for expected, exposed, leads, and the last two together
-        ("reading", "f4", (VALUES,)),  # these two correct the beliefs
-        ("reliance", "f4", (2,)),  # on the logarithms of expected and exposed
     ]
 )
 HEADS = ("moves", "judgement", "value")

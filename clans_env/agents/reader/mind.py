@@ -54,7 +54,6 @@ MIND = np.dtype(
         ("thought", "f4"),  # which of the fields below hold the network's view of that move
         ("standing", "f4", (MAX_CLANS, ROLES)),
         ("stakes", "f4", (MAX_CLANS, ROWS, ROLES, VALUES)),
-        ("reading", "f4", (MAX_CLANS, ROWS, VALUES)),
         # By style, offset from the mover, row, the mover's card there and the value named. For
         # the mover's own slots that value is its card. Then their sums, by style, row and card.
         ("appeal", "f4", (STYLES, MAX_CLANS, ROWS, VALUES, VALUES)),

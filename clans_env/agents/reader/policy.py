@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from clans_env.agents.neural.weights import Weights
 from clans_env.agents.policy import check_turns, sample_actions
 from clans_env.agents.reader.catching_up import catch_up
-from clans_env.agents.reader.foresight import AT_ONCE, foresee, odds_of_outcomes, reading
+from clans_env.agents.reader.foresight import AT_ONCE, believed, foresee, odds_of_outcomes
 from clans_env.agents.reader.layers import READER
 from clans_env.agents.reader.mind import JUDGED, MIND_SIZE, MOVES_THOUGHT, Minds, new_minds
 from clans_env.agents.reader.thinking import Brain, move_odds, win_shares
@@ -95,16 +95,15 @@ class ReaderPolicy:
         def answer(states: States, minds: Minds, turns: Ints) -> Any:
             cards, placed = states["cards"][..., None], states["status"][..., None] > 0
             known = cards == np.arange(1, VALUES + 1)
-            return np.where(cards > 0, known, reading(states, minds, turns) * placed)
+            return np.where(cards > 0, known, believed(minds, turns) * placed)
 
         return self._ask(_checked(observations), memory, JUDGED, answer, (MAX_CLANS, ROWS, VALUES))
 
     def _odds(
         self, seen: ByteRows, masks: ByteRows, memory: Minds | None, after: Minds | None = None
     ) -> FloatRows:
-        wanted = MOVES_THOUGHT | JUDGED * (self.budget > 0)
         answer = self._search if self.budget else move_odds
-        odds = self._ask(seen, memory, wanted, answer, (NUM_ACTIONS,), after)
+        odds = self._ask(seen, memory, MOVES_THOUGHT, answer, (NUM_ACTIONS,), after)
         np.fmax(odds, np.float32(1e-30), out=odds)  # a caller's mask may allow any move
         odds *= masks
         return np.asarray(odds / np.maximum(odds.sum(axis=1, keepdims=True), np.float32(1e-35)))
@@ -147,7 +146,7 @@ class ReaderPolicy:
         tried = (np.take_along_axis(odds, likeliest, 1) > _NEVER) & possible[:, None]
         games, places = np.nonzero(tried)
         actions = likeliest[games, places]
-        outcomes = odds_of_outcomes(reading(states, minds, turns)[games], states, games, actions)
+        outcomes = odds_of_outcomes(believed(minds, games), states, games, actions)
         # A move that ends the round is judged on one deal of the next, which is not the real one.
         shares = foresee(self._brain, tables, minds, games, actions, outcomes > 0)
         worths = (shares[:, :, 0, READER] * outcomes).sum(axis=1)

@@ -45,10 +45,10 @@ from clans_env.engine.state import (
 
 # The leans: each of the network's styles, the crowd's taken further, none, and three habits.
 _KEEN_CROWD, _NO_LEAN, _FIRST_HABIT = STYLES, STYLES + 1, STYLES + 2
-_LEAN_PRIOR = np.array([0.15, 0.42, 0.1, 0.03, 0.1, 0.08, 0.06, 0.06], np.float32)
+_LEAN_PRIOR = np.array([0.12, 0.52, 0.1, 0.03, 0.12, 0.05, 0.03, 0.03], np.float32)
 # The tells: none, the plain style and the crowd's, each taken at its word and with doubt, and
 # three habits. The doubt is the part of a guess that is taken to say nothing.
-_TELL_PRIOR = np.array([0.2, 0.4, 0.12, 0.04, 0.06, 0.06, 0.06, 0.06], np.float32)
+_TELL_PRIOR = np.array([0.22, 0.46, 0.12, 0.04, 0.06, 0.04, 0.03, 0.03], np.float32)
 _DOUBT = np.array([1, 0.05, 0.4, 0.05, 0.4, 0.03, 0.03, 0.03], np.float32)
 
 _DRIFT = 0.03  # the chance, each round, that a player changes its ways

@@ -257,7 +257,7 @@ def _judge(
     notes: Notes,
     turn: int,
 ) -> None:
-    """Fill in the values and the reading. `work` begins at this turn."""
+    """Fill in the values. `work` begins at this turn."""
     lines, clans = work[0], notes.clans[ALL, turn : turn + 1]
     linear(
         blocks,
@@ -293,11 +293,6 @@ def _judge(
                         + (gains[0] * expected + (gains[1] + gains[3] * leads) * exposed) / UNIT
                         + gains[2] * leads
                     )
-                mind.reading[clan, row, value] = (
-                    head.reading[value]
-                    + head.reliance[0] * _LOG_ODDS[expected]
-                    + head.reliance[1] * _LOG_ODDS[exposed]
-                )
 
 
 @Kernel
