@@ -75,12 +75,12 @@ class Settings(CommonSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.hunters + self.bluffers > 0.9 or not self.players:
-            raise ValueError("Name a player count, and keep --hunters plus --bluffers to 0.9 or less.")
+            raise ValueError(
+                "Name a player count, and keep --hunters plus --bluffers to 0.9 or less."
+            )
 
 
-def tables_for(
-    settings: Settings, games: int, rng: np.random.Generator
-) -> list[ReaderTable]:
+def tables_for(settings: Settings, games: int, rng: np.random.Generator) -> list[ReaderTable]:
     crowd = {name: policy for name, policy in population("train").items() if name != PLAIN}
     named = COMPANY
     rest = dict.fromkeys(crowd, (1 - sum(named.values())) / len(crowd.keys() - named)) | named
@@ -94,9 +94,7 @@ def tables_for(
     ]
 
 
-def losses(
-    network: ReaderNetwork, moves: Lessons, settings: Settings
-) -> dict[str, Tensor]:
+def losses(network: ReaderNetwork, moves: Lessons, settings: Settings) -> dict[str, Tensor]:
     """PPO's loss on its own moves, and what it learns by watching: moves and values."""
     log_probs, plain, shares, slant = network(*moves[:5])
     players, made = shares.shape[1], moves.actions[:, None]

@@ -69,7 +69,7 @@ def bluff(
 
 
 def _worlds(batch: SeatedBatch, minds: Minds, games: Ints, rng: np.random.Generator) -> SeatedBatch:
-    """Copy the games, with hands drawn from the odds in place of those that the movers can't see."""
+    """Copy the games, and draw the cards that their movers cannot see from the odds."""
     worlds = batch.copy(games)
     states, odds = worlds.states, field_of(minds, "exposed")[games]
     hands = (odds + 1e-30) / rng.standard_exponential(odds.shape)
@@ -80,7 +80,7 @@ def _worlds(batch: SeatedBatch, minds: Minds, games: Ints, rng: np.random.Genera
 
 
 def _danger(brain: Brain, tries: SeatedBatch, minds: Minds, actions: Ints) -> Nats:
-    """Play these guesses. Return the next reader's odds of a hit, if it picks the guesser's card."""
+    """Play these guesses. Return the next reader's odds of a hit, if it picks on the guesser."""
     states, each = tries.states, np.arange(tries.size)
     cards = states["cards"][each, states["to_move"]].astype(np.int64)
     brain.hear(states, minds, each, actions)

@@ -198,7 +198,9 @@ class ReaderTable:
                 turns = batch.observe(games, movers[games], self._plain.env_version)
                 odds[games] = plain = self._plain.odds(*turns, None, 1)
                 if holder == _BLUFFER:
-                    bluffs = bluff(brain, batch, minds, games, plain, self._tempers[games], self._rng)
+                    bluffs = bluff(
+                        brain, batch, minds, games, plain, self._tempers[games], self._rng
+                    )
                     odds[games] = bluffs[:, None] == np.arange(NUM_ACTIONS)
             else:
                 odds[games, self._crowd[holder - _CROWD].choose(batch, games, movers[games])] = 1

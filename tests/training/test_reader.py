@@ -2,11 +2,20 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 
 from clans_env import load_policy
+from clans_env.agents.reader.mind import MOVES_THOUGHT, new_minds
+from clans_env.agents.reader.thinking import move_odds
+from clans_env.batch.seated import SeatedBatch
+from clans_env.engine.actions import GUESS, REVEAL
+from clans_env.engine.state import FACE_DOWN
+from clans_env.game.ruleset import RuleSet, draw_deals
 from clans_env.learn import Lessons, ReaderNetwork, ReaderTable
+from clans_env.learn.bluffer import bluff
+from tests.helpers import random_actions
 from training import reader
 
 TOY = reader.Settings(
@@ -24,7 +33,7 @@ def lessons_of(network, players, rng, **company):
 def test_torch_and_the_compiled_pass_agree(players, rng):
     network = ReaderNetwork.from_policy("reader")
     assert network.to_policy().digest == load_policy("reader").digest
-    moves, _ = lessons_of(network, players, rng, hunter=2, spy=1, plain=1, counter=1)
+    moves, _ = lessons_of(network, players, rng, hunter=2, bluffer=1, plain=1, counter=1)
     with torch.no_grad():
         log_probs, _, shares, _ = network(*moves[:5])
     readers = moves.learning & ~moves.hunting
@@ -44,9 +53,69 @@ def test_a_table_says_how_its_readers_did(rng):
 
 
 def test_a_table_refuses_company_that_it_does_not_know(rng):
-    for company in ({"hunters": 1}, {"hunter": 0}, {"hunter": 2, "spy": -1}):
+    for company in ({"hunters": 1}, {"hunter": 0}, {"hunter": 2, "bluffer": -1}):
         with pytest.raises(ValueError, match="company"):
             ReaderTable(4, 2, None, "champion", {}, company, rng)
+
+
+def test_slant_is_nothing_for_even_naming_and_grows_with_a_favourite(rng):
+    network = ReaderNetwork.from_policy("reader")
+    moves, _ = lessons_of(network, 3, rng, readers=1)
+    guessing = moves.masks[:, GUESS:REVEAL].any(dim=1)
+    slants = []
+    with torch.no_grad():
+        network.weights["moves"].zero_()
+        for liking in (0, 1, 4):
+            network.biases["moves"].zero_()[4:25:5] = liking  # for naming a 5, in its own style
+            slants.append(network(*moves[:5]).slant)
+    assert slants[0].abs().max() < 1e-4 and slants[2][~guessing].abs().max() < 1e-4
+    assert 0.02 < slants[1][guessing].mean() < slants[2][guessing].mean()
+
+
+def tables_after(moves, players, rng, games=200):
+    """Return a batch after some random moves, and the minds that have followed them."""
+    batch, each = SeatedBatch(RuleSet.of(players, None, 5), games), np.arange(games)
+    brain, minds = load_policy("reader")._brain, new_minds(games)
+    batch.deal(each, draw_deals(rng, games))
+    for _ in range(moves):
+        masks = batch.observe(each, batch.states["to_move"].astype(np.int64))[1]
+        brain.hear(batch.states, minds, each, actions := random_actions(masks, rng))
+        batch.play(each, actions)
+    brain.think(batch.states, minds, each, MOVES_THOUGHT)
+    return brain, batch, minds, each
+
+
+def bluffs(brain, batch, minds, each, cunning=1):
+    turns = batch.observe(each, batch.states["to_move"].astype(np.int64))
+    plain, tempers = (
+        load_policy("champion").probabilities(*turns),
+        np.tile((1, cunning), (len(each), 1)),
+    )
+    return bluff(brain, batch, minds, each, plain, tempers, np.random.default_rng(0))
+
+
+@pytest.mark.parametrize("moves", [0, 3, 5, 9])
+def test_a_bluffer_moves_legally_and_never_looks_at_hidden_cards(moves, players, rng):
+    _, batch, _, each = table = tables_after(moves, players, rng, games=30)
+    chosen, states = bluffs(*table), batch.states
+    assert batch.first_illegal(each, chosen) is None
+    unseen = states["status"] == FACE_DOWN
+    unseen[each, states["to_move"]] = False
+    states["cards"][unseen] = states["cards"][unseen] % 5 + 1
+    np.testing.assert_array_equal(bluffs(*table), chosen)
+
+
+def test_a_cunning_bluffer_makes_the_next_guess_miss_more_often():
+    hits = []
+    for cunning in (0, 20):
+        brain, batch, minds, each = table = tables_after(3, 2, np.random.default_rng(1))
+        cards = batch.states["cards"][each, batch.states["to_move"]].astype(int)
+        brain.hear(batch.states, minds, each, chosen := bluffs(*table, cunning))
+        batch.play(each, chosen)
+        brain.think(batch.states, minds, each, MOVES_THOUGHT)
+        odds = move_odds(batch.states, minds, each)[:, GUESS : GUESS + 20].reshape(-1, 4, 5)
+        hits.append(np.take_along_axis(odds, cards[..., None] - 1, 2).sum() / odds.sum())
+    assert hits[1] < hits[0] - 0.02
 
 
 def test_the_recipe_is_seeded_and_resumes(tmp_path):
