@@ -42,12 +42,12 @@ class Settings(CommonSettings):
     horizon: int = 32
     """Moves in each game between updates."""
     minibatches: int = 12
-    learning_rate: float = 1.5e-3
+    learning_rate: float = 1e-3
     """It falls to a tenth of this by the end."""
     hunters: float = 0.25
     """The share of tables at which readers face the network, told the odds of their hands."""
-    bluffers: float = 0.12
-    """The same for the champion, told those odds."""
+    bluffers: float = 0.22
+    """The same for a bluffer, who is told those odds and looks ahead for moves that mislead."""
     patience: float = 0.85
     """The lambda of the values' targets, for each move at the table."""
     hindsight: float = 0.3
@@ -56,14 +56,13 @@ class Settings(CommonSettings):
     """The reward for a nat of entropy in a placement, as a part of the equal share."""
     guess_entropy: float = 0.003
     """The same for guesses and extras."""
-    wary_entropy: float = 0.03
+    wary_entropy: float = 0.06
     """The reward for a nat in a placement, at a table with a hunter or a bluffer."""
-    wary_slant: float = 0.06
-    """At such a table, the price of a nat by which it favours some values in naming a card."""
-    wary_guess: float = 0.003
-    secrecy: float = 0.02
-    """The price, for each opponent, of a nat that a guess tells of the guesser's hand."""
-    averaging: float = 0.08
+    wary_slant: float = 0.25
+    """At such a table, the price of favouring some of the values that a player's card may have."""
+    secrecy: float = 0.04
+    """At such a table, the price for each opponent of a nat that a guess tells of its hand."""
+    averaging: float = 0.1
     """The saved weights are a moving average over about this share of the run so far."""
     checkpoints: int = 14
     """How many times to evaluate and save."""
@@ -82,8 +81,7 @@ class Settings(CommonSettings):
 
 def tables_for(settings: Settings, games: int, rng: np.random.Generator) -> list[ReaderTable]:
     crowd = {name: policy for name, policy in population("train").items() if name != PLAIN}
-    named = COMPANY
-    rest = dict.fromkeys(crowd, (1 - sum(named.values())) / len(crowd.keys() - named)) | named
+    rest = dict.fromkeys(crowd, (1 - sum(COMPANY.values())) / len(crowd.keys() - COMPANY)) | COMPANY
     left = 1 - settings.hunters - settings.bluffers
     company = {name: left * share for name, share in rest.items()}
     company |= {"hunter": settings.hunters, "bluffer": settings.bluffers}
@@ -106,9 +104,7 @@ def losses(network: ReaderNetwork, moves: Lessons, settings: Settings) -> dict[s
     entropy = -(log_probs.exp() * log_probs).sum(dim=1)
     prices = torch.where(moves.placing, settings.placement_entropy, settings.guess_entropy)
     prices = torch.where(moves.hunting, prices / 2, prices)
-    prices = torch.where(
-        wary, torch.where(moves.placing, settings.wary_entropy, settings.wary_guess), prices
-    )
+    prices = torch.where(wary & moves.placing, settings.wary_entropy, prices)
     gain = gain - settings.wary_slant * slant * wary
     errors = (shares - moves.returns).square() * moves.judged
     return {
