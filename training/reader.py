@@ -1,4 +1,4 @@
-"""The reader's recipe: it copies the champion, then learns among players who read it.
+"""The reader's recipe: it copies the champion, learns to read, and then learns to be wary.
 
 Run the same command again to resume a killed run.
 """
@@ -6,7 +6,7 @@ Run the same command again to resume a killed run.
 import copy
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -21,16 +21,18 @@ from training.script import CommonSettings, run_script
 
 PLAIN = "champion"
 # Shares of the tables with no hunter or bluffer. Ten training styles have the rest.
-COMPANY = {"plain": 0.38, "tactician": 0.08, "counter": 0.27, "random": 0.12}
+COMPANY = {"plain": 0.46, "tactician": 0.09, "counter": 0.2, "random": 0.1}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(CommonSettings):
     out: Path = Path("runs/reader")
-    steps: int = 14_000_000
+    steps: int = 38_000_000
     """Moves to play, over all seats and player counts."""
     copying: int = 600_000
     """Of those, the first ones, in which it only learns to copy the champion."""
+    trusting: int = 19_000_000
+    """The first ones again, in which it meets no bluffer and pays neither of the wary prices."""
     start: str = "champion"
     """Weights to start from: a slot network's, or a reader's with --copying 0."""
     players: tuple[int, ...] = (2, 2, 3, 4, 5)
@@ -56,15 +58,15 @@ class Settings(CommonSettings):
     """The reward for a nat of entropy in a placement, as a part of the equal share."""
     guess_entropy: float = 0.003
     """The same for guesses and extras."""
-    wary_entropy: float = 0.06
-    """The reward for a nat in a placement, at a table with a hunter or a bluffer."""
-    wary_slant: float = 0.25
+    wary_entropy: float = 0.04
+    """The reward for a nat in a placement, at a table with no scripted player."""
+    wary_slant: float = 0.12
     """At such a table, the price of favouring some of the values that a player's card may have."""
-    secrecy: float = 0.04
+    secrecy: float = 0.025
     """At such a table, the price for each opponent of a nat that a guess tells of its hand."""
     averaging: float = 0.1
     """The saved weights are a moving average over about this share of the run so far."""
-    checkpoints: int = 14
+    checkpoints: int = 20
     """How many times to evaluate and save."""
     evaluation_games: int = 400
     evaluate_against: tuple[str, ...] = ()
@@ -77,6 +79,12 @@ class Settings(CommonSettings):
             raise ValueError(
                 "Name a player count, and keep --hunters plus --bluffers to 0.9 or less."
             )
+
+    def at(self, step: int) -> "Settings":
+        """Return the settings that hold at this step. Wary from the start, it would never read."""
+        if step >= self.trusting:
+            return self
+        return replace(self, bluffers=0, wary_entropy=self.placement_entropy, wary_slant=0)
 
 
 def tables_for(settings: Settings, games: int, rng: np.random.Generator) -> list[ReaderTable]:
@@ -98,7 +106,7 @@ def losses(network: ReaderNetwork, moves: Lessons, settings: Settings) -> dict[s
     players, made = shares.shape[1], moves.actions[:, None]
     ratios = (log_probs.gather(1, made).exp() / moves.odds.gather(1, made))[:, 0]
     advantages = moves.advantages * players  # in equal shares, so that entropy has one price
-    wary = moves.threatened & ~moves.hunting
+    wary = moves.contested & ~moves.hunting
     advantages = advantages - settings.secrecy * (players - 1) * moves.leaks * wary
     gain = torch.minimum(ratios * advantages, ratios.clamp(0.8, 1.2) * advantages)
     entropy = -(log_probs.exp() * log_probs).sum(dim=1)
@@ -132,13 +140,14 @@ class Trainer:
         settings, start = self.settings, self.ranks.share(start)
         self.ranks.copy_states(self.network, self.average, *self.optimizers)
         rng = np.random.default_rng([settings.seed, start, self.ranks.rank])
-        games = self.ranks.part_of(settings.games)
-        tables = tables_for(settings, games, rng)
+        games, stage = self.ranks.part_of(settings.games), None
         for step in range(start, settings.steps, self.stride):
+            if stage != (stage := settings.at(step)):
+                tables = tables_for(stage, games, rng)
             policy, copying = self.network.to_policy(), step < settings.copying
             course = settings.horizon, settings.patience, settings.hindsight, copying
             played = [table.play(policy, *course) for table in tables]
-            figures = self.learn(played, 1 - 0.9 * step / settings.steps)
+            figures = self.learn(played, stage, 1 - 0.9 * step / settings.steps)
             if copying:
                 self.network.adopt_plain_style()
             self.ranks.copy_states(self.network)  # unlike machines round differently
@@ -149,8 +158,8 @@ class Trainer:
                 figures |= {f"{name}/{players} players": x for name, x in table.results().items()}
             yield figures
 
-    def learn(self, played: list[Lessons], left: float) -> dict[str, float]:
-        settings, network, device = self.settings, self.network, self.settings.torch_device()
+    def learn(self, played: list[Lessons], settings: Settings, left: float) -> dict[str, float]:
+        network, device = self.network, settings.torch_device()
         figures: dict[str, float] = defaultdict(float)
         for optimizer in self.optimizers:
             optimizer.param_groups[0]["lr"] = settings.learning_rate * left

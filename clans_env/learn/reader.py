@@ -47,7 +47,7 @@ class Thoughts(NamedTuple):
     log_probs: Tensor  # by turn and action, in each turn's style
     plain: Tensor  # the same, for the plain style
     shares: Tensor  # expected win shares, by turn and the clan's offset from the mover
-    slant: Tensor  # by turn: the nats by which it favours some values that a player's card may have
+    slant: Tensor  # by turn: how far it favours some of the values that a player's card may have
 
 
 class ReaderNetwork(SlotTrunk):
@@ -156,11 +156,12 @@ def _stakes(judgement: Tensor, given: Tensor, held: Tensor, roles: Tensor) -> Te
 
 
 def _slant(log_probs: Tensor, given: Tensor) -> Tensor:
+    """Return the mean distance from even naming, over the cards that the mover may pick."""
     possible = _field(given, "unshown").transpose(0, 1)
     logs = log_probs[:, GUESS : GUESS + VALUES * len(given)].reshape(possible.shape)
     odds = logs.exp() * possible
     even = odds.sum(dim=2, keepdim=True) / possible.sum(dim=2, keepdim=True).clamp(min=1)
     picked = odds.sum(dim=2)
     nats = (odds * (logs - (even + 1e-12).log())).sum(dim=2) / (picked + 1e-9)
-    nats = (nats + 0.03).sqrt() - 0.03**0.5
-    return (picked * nats).sum(dim=1)
+    # What a bluffer gains grows as the root of those nats. The 0.03 keeps the gradient finite.
+    return (picked * ((nats + 0.03).sqrt() - 0.03**0.5)).sum(dim=1)

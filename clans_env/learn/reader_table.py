@@ -47,7 +47,7 @@ class Lessons(NamedTuple):
     odds: Any  # with which each action was chosen
     plain_odds: Any  # with which the plain player would have chosen
     leaks: Any  # the nats that a reader's guess told of its hand
-    threatened: Any  # whether a hunter or a bluffer is at its table
+    contested: Any  # whether its table has none of the crowd
     learning: Any  # whether the network chose. If not, the move is there to be foretold
     hunting: Any
     placing: Any
@@ -157,7 +157,7 @@ class ReaderTable:
             odds=odds[kept],
             plain_odds=self._plain.odds(seen, masks.copy(), None, 1).astype(np.float32),
             leaks=None,
-            threatened=np.isin(self._kinds[kept], (HUNTER, _BLUFFER)),
+            contested=self._kinds[kept] < _CROWD,
             learning=learning[kept],
             hunting=hunting,
             placing=states["phase"][kept] == PLACEMENT,

@@ -19,7 +19,14 @@ from tests.helpers import random_actions
 from training import reader
 
 TOY = reader.Settings(
-    steps=768, copying=256, players=(2, 5), games=8, horizon=16, minibatches=2, checkpoints=2
+    steps=768,
+    copying=256,
+    trusting=512,
+    players=(2, 5),
+    games=8,
+    horizon=16,
+    minibatches=2,
+    checkpoints=2,
 )
 
 
@@ -124,3 +131,15 @@ def test_the_recipe_is_seeded_and_resumes(tmp_path):
     one, two = (load_policy(tmp_path / name / "weights.npz") for name in ("one", "two"))
     assert one.digest == two.digest != ReaderNetwork.from_policy("champion").to_policy().digest
     assert len(list((tmp_path / "one").glob("snapshot-*"))) == 2
+
+
+@pytest.mark.parametrize("change", [{"bluffers": 0.6}, {"wary_slant": 5}, {"wary_entropy": 5}])
+def test_wariness_plays_no_part_until_the_trusting_moves_are_over(change, tmp_path):
+    snapshots = []
+    for name, settings in ("usual", TOY), ("changed", replace(TOY, **change)):
+        reader.main(replace(settings, out=tmp_path / name))
+        snapshots.append(
+            [load_policy(path).digest for path in sorted((tmp_path / name).glob("snap*"))]
+        )
+    (trusting, wary), (also_trusting, warier) = snapshots
+    assert trusting == also_trusting and wary != warier
