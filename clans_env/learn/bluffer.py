@@ -65,7 +65,7 @@ def bluff(
     named = _first_names(brain, worlds.copy(placing), minds[placing], rng)
     liking = _WHIM * rng.standard_normal(named.shape) - _HIT / 2 * cunning[placing, None] * named
     scores[placing, PLACE:GUESS] += liking[:, np.arange(ROWS), PLACEMENTS - 1].sum(axis=2)
-    return scores.argmax(axis=1)
+    return np.asarray(scores.argmax(axis=1))
 
 
 def _worlds(batch: SeatedBatch, minds: Minds, games: Ints, rng: np.random.Generator) -> SeatedBatch:

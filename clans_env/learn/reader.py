@@ -1,5 +1,6 @@
 """The reader's network in torch."""
 
+import math
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -164,4 +165,4 @@ def _slant(log_probs: Tensor, given: Tensor) -> Tensor:
     picked = odds.sum(dim=2)
     nats = (odds * (logs - (even + 1e-12).log())).sum(dim=2) / (picked + 1e-9)
     # What a bluffer gains grows as the root of those nats. The 0.03 keeps the gradient finite.
-    return (picked * ((nats + 0.03).sqrt() - 0.03**0.5)).sum(dim=1)
+    return (picked * ((nats + 0.03).sqrt() - math.sqrt(0.03))).sum(dim=1)
