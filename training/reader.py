@@ -27,12 +27,12 @@ COMPANY = {"plain": 0.46, "tactician": 0.09, "counter": 0.2, "random": 0.1}
 @dataclass(frozen=True, kw_only=True)
 class Settings(CommonSettings):
     out: Path = Path("runs/reader")
-    steps: int = 38_000_000
+    steps: int = 26_000_000
     """Moves to play, over all seats and player counts."""
     copying: int = 600_000
     """Of those, the first ones, in which it only learns to copy the champion."""
-    trusting: int = 19_000_000
-    """The first ones again, in which it meets no bluffer and pays neither of the wary prices."""
+    trusting: int = 9_000_000
+    """The first ones again, in which it meets no bluffer, and only --secrecy is a price."""
     start: str = "champion"
     """Weights to start from: a slot network's, or a reader's with --copying 0."""
     players: tuple[int, ...] = (2, 2, 3, 4, 5)
@@ -45,7 +45,7 @@ class Settings(CommonSettings):
     """Moves in each game between updates."""
     minibatches: int = 12
     learning_rate: float = 1e-3
-    """It falls to a tenth of this by the end."""
+    """It falls to half of this over the trusting moves, and to a tenth by the end."""
     hunters: float = 0.25
     """The share of tables at which readers face the network, told the odds of their hands."""
     bluffers: float = 0.22
@@ -59,11 +59,13 @@ class Settings(CommonSettings):
     guess_entropy: float = 0.003
     """The same for guesses and extras."""
     wary_entropy: float = 0.04
-    """The reward for a nat in a placement, at a table with no scripted player."""
+    """The reward for a nat in a reader's placement, once it is wary."""
     wary_slant: float = 0.12
-    """At such a table, the price of favouring some of the values that a player's card may have."""
+    """The price, shared among its opponents, of favouring some values that a card may have."""
     secrecy: float = 0.025
-    """At such a table, the price for each opponent of a nat that a guess tells of its hand."""
+    """The price, for each opponent, of a nat that a guess tells of its hand."""
+    caution: float = 1.0
+    """The part of those three that counts at a table with a scripted player."""
     averaging: float = 0.1
     """The saved weights are a moving average over about this share of the run so far."""
     checkpoints: int = 20
@@ -84,7 +86,9 @@ class Settings(CommonSettings):
         """Return the settings that hold at this step. Wary from the start, it would never read."""
         if step >= self.trusting:
             return self
-        return replace(self, bluffers=0, wary_entropy=self.placement_entropy, wary_slant=0)
+        return replace(
+            self, bluffers=0, wary_entropy=self.placement_entropy, wary_slant=0, caution=0
+        )
 
 
 def tables_for(settings: Settings, games: int, rng: np.random.Generator) -> list[ReaderTable]:
@@ -106,14 +110,14 @@ def losses(network: ReaderNetwork, moves: Lessons, settings: Settings) -> dict[s
     players, made = shares.shape[1], moves.actions[:, None]
     ratios = (log_probs.gather(1, made).exp() / moves.odds.gather(1, made))[:, 0]
     advantages = moves.advantages * players  # in equal shares, so that entropy has one price
-    wary = moves.contested & ~moves.hunting
+    wary = torch.where(moves.contested, 1.0, settings.caution) * ~moves.hunting
     advantages = advantages - settings.secrecy * (players - 1) * moves.leaks * wary
     gain = torch.minimum(ratios * advantages, ratios.clamp(0.8, 1.2) * advantages)
     entropy = -(log_probs.exp() * log_probs).sum(dim=1)
     prices = torch.where(moves.placing, settings.placement_entropy, settings.guess_entropy)
     prices = torch.where(moves.hunting, prices / 2, prices)
-    prices = torch.where(wary & moves.placing, settings.wary_entropy, prices)
-    gain = gain - settings.wary_slant * slant * wary
+    prices = prices + wary * moves.placing * (settings.wary_entropy - prices)
+    gain = gain - settings.wary_slant / (players - 1) * slant * wary
     errors = (shares - moves.returns).square() * moves.judged
     return {
         "own moves": -3 * ((gain + prices * entropy) * moves.learning).mean(),
@@ -141,13 +145,15 @@ class Trainer:
         self.ranks.copy_states(self.network, self.average, *self.optimizers)
         rng = np.random.default_rng([settings.seed, start, self.ranks.rank])
         games, stage = self.ranks.part_of(settings.games), None
+        turn = min(settings.trusting, settings.steps)
         for step in range(start, settings.steps, self.stride):
             if stage != (stage := settings.at(step)):
                 tables = tables_for(stage, games, rng)
             policy, copying = self.network.to_policy(), step < settings.copying
             course = settings.horizon, settings.patience, settings.hindsight, copying
             played = [table.play(policy, *course) for table in tables]
-            figures = self.learn(played, stage, 1 - 0.9 * step / settings.steps)
+            left = np.interp(step, (0, turn, settings.steps), (1, 0.5, 0.1))
+            figures = self.learn(played, stage, float(left))
             if copying:
                 self.network.adopt_plain_style()
             self.ranks.copy_states(self.network)  # unlike machines round differently

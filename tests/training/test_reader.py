@@ -79,10 +79,10 @@ def test_slant_is_nothing_for_even_naming_and_grows_with_a_favourite(rng):
     assert 0.02 < slants[1][guessing].mean() < slants[2][guessing].mean()
 
 
-def tables_after(moves, players, rng, games=200):
+def tables_after(moves, players, rng, policy="reader", games=200):
     """Return a batch after some random moves, and the minds that have followed them."""
     batch, each = SeatedBatch(RuleSet.of(players, None, 5), games), np.arange(games)
-    brain, minds = load_policy("reader")._brain, new_minds(games)
+    brain, minds = load_policy(policy)._brain, new_minds(games)
     batch.deal(each, draw_deals(rng, games))
     for _ in range(moves):
         masks = batch.observe(each, batch.states["to_move"].astype(np.int64))[1]
@@ -113,9 +113,14 @@ def test_a_bluffer_moves_legally_and_never_looks_at_hidden_cards(moves, players,
 
 
 def test_a_cunning_bluffer_makes_the_next_guess_miss_more_often():
-    hits = []
+    network, hits = ReaderNetwork.from_policy("reader"), []
+    with torch.no_grad():  # a reader that always names its favourite, and so is easy to steer
+        network.weights["moves"] *= 8
+        network.biases["moves"] *= 8
     for cunning in (0, 20):
-        brain, batch, minds, each = table = tables_after(3, 2, np.random.default_rng(1))
+        brain, batch, minds, each = table = tables_after(
+            3, 2, np.random.default_rng(1), network.to_policy()
+        )
         cards = batch.states["cards"][each, batch.states["to_move"]].astype(int)
         brain.hear(batch.states, minds, each, chosen := bluffs(*table, cunning))
         batch.play(each, chosen)
@@ -133,7 +138,9 @@ def test_the_recipe_is_seeded_and_resumes(tmp_path):
     assert len(list((tmp_path / "one").glob("snapshot-*"))) == 2
 
 
-@pytest.mark.parametrize("change", [{"bluffers": 0.6}, {"wary_slant": 5}, {"wary_entropy": 5}])
+@pytest.mark.parametrize(
+    "change", [{"bluffers": 0.6}, {"wary_slant": 5}, {"wary_entropy": 5}, {"caution": 0}]
+)
 def test_wariness_plays_no_part_until_the_trusting_moves_are_over(change, tmp_path):
     snapshots = []
     for name, settings in ("usual", TOY), ("changed", replace(TOY, **change)):
