@@ -64,7 +64,7 @@ class Settings(CommonSettings):
     """The price, shared among its opponents, of favouring some values that a card may have."""
     secrecy: float = 0.025
     """The price, for each opponent, of a nat that a guess tells of its hand."""
-    caution: float = 1.0
+    caution: float = 0.4
     """The part of those three that counts at a table with a scripted player."""
     averaging: float = 0.1
     """The saved weights are a moving average over about this share of the run so far."""
