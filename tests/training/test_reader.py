@@ -112,22 +112,25 @@ def test_a_bluffer_moves_legally_and_never_looks_at_hidden_cards(moves, players,
     np.testing.assert_array_equal(bluffs(*table), chosen)
 
 
-def test_a_cunning_bluffer_makes_the_next_guess_miss_more_often():
+@pytest.mark.parametrize("moves", [2, 4], ids=["by its placement", "by its guess"])
+def test_a_cunning_bluffer_makes_the_next_guess_miss_more_often(moves):
     network, hits = ReaderNetwork.from_policy("reader"), []
     with torch.no_grad():  # a reader that always names its favourite, and so is easy to steer
         network.weights["moves"] *= 8
         network.biases["moves"] *= 8
     for cunning in (0, 20):
         brain, batch, minds, each = table = tables_after(
-            3, 2, np.random.default_rng(1), network.to_policy()
+            moves, 2, np.random.default_rng(1), network.to_policy()
         )
-        cards = batch.states["cards"][each, batch.states["to_move"]].astype(int)
+        bluffers = batch.states["to_move"].astype(int)
         brain.hear(batch.states, minds, each, chosen := bluffs(*table, cunning))
         batch.play(each, chosen)
         brain.think(batch.states, minds, each, MOVES_THOUGHT)
         odds = move_odds(batch.states, minds, each)[:, GUESS : GUESS + 20].reshape(-1, 4, 5)
+        cards = batch.states["cards"][each, bluffers].astype(int)
+        assert cards.all()
         hits.append(np.take_along_axis(odds, cards[..., None] - 1, 2).sum() / odds.sum())
-    assert hits[1] < hits[0] - 0.02
+    assert hits[1] < hits[0] - 0.05
 
 
 def test_the_recipe_is_seeded_and_resumes(tmp_path):
