@@ -18,7 +18,7 @@ from clans_env.agents.baselines.reader.policy import ReaderPolicy
 from clans_env.agents.duelist.policy import DuelistPolicy
 from clans_env.agents.networks.policy import NetworkPolicy
 from clans_env.agents.networks.recurrent_policy import RecurrentPolicy
-from clans_env.agents.networks.weights import TrainedPolicy, Weights, load_weights
+from clans_env.agents.networks.weights import MODULE, TrainedPolicy, Weights, load_weights
 from clans_env.agents.policy import Policy, PolicyWithMemory, env_version_of, is_policy
 from clans_env.support.checks import brief
 from clans_env.support.files import PathLike, is_file, user_path
@@ -49,7 +49,7 @@ KINDS: dict[str, Callable[[Weights], TrainedPolicy]] = {
     "recurrent": RecurrentPolicy,
     "reader": ReaderPolicy,
     "duelist": DuelistPolicy,
-    "module": _needs_its_class,
+    MODULE: _needs_its_class,
 }
 _BUDGET = re.compile(r"(search|reader|duelist):([-+.\d].{0,40})", re.I)  # no name starts so
 _IMPORT_PATH = re.compile(r"(\w+(?:\.\w+)*):(\w+(?:\.\w+)*)(?:@(.+))?", re.DOTALL)

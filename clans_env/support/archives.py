@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from clans_env.support.files import PathLike, user_path, write_atomically
 
@@ -15,6 +16,18 @@ MAX_HEADER_BYTES = 16 * 2**20  # a checkpoint's holds its learning curves
 CHECKPOINT, CHECKPOINT_VERSION, MAX_CHECKPOINT_BYTES = "clans-checkpoint", 1, 2**34
 # A checkpoint keeps exploitability as its curve against this field: 1 less twice the win share.
 BEST_RESPONSE = "a best response, 2 players"
+# Settings that older checkpoints lack, with the values that those runs had.
+EARLIER_SETTINGS = {"position": None, "trainer": None, "start": None, "information_penalty": 0}
+# The setting that tells networks of one name apart. Compare it by `nearly_equal`.
+SIGNATURE = "signature"
+
+
+def nearly_equal(first: ArrayLike, second: ArrayLike) -> bool:
+    """Say whether a network's outputs agree, but for what another processor may round otherwise."""
+    one, other = (np.nan_to_num(np.asarray(each, np.float64)) for each in (first, second))
+    return one.shape == other.shape and bool(
+        np.linalg.norm(one - other) <= 0.01 * np.linalg.norm(one) + 1e-6
+    )
 
 
 def write_archive(path: PathLike, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:

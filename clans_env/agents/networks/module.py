@@ -1,10 +1,9 @@
 """A user's torch module as a policy. This imports torch, so only once a user has brought one."""
 
-import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,17 +14,48 @@ import_extra("torch", "train")
 
 import torch
 from torch import Tensor, nn
-from torch.nn.parameter import is_lazy
 
-from clans_env.agents.networks.weights import Weights
+from clans_env.agents.networks.module_state import Arrays, arrays_of, copy_of, fill
+from clans_env.agents.networks.weights import MODULE, TrainedPolicy, Weights
 from clans_env.agents.policy import check_memory, check_turns, sample_actions
-from clans_env.engine.jit.compiler import FloatRows, Ints
+from clans_env.engine.jit.compiler import ByteRows, FloatRows, Ints
 from clans_env.spec.actions import NUM_ACTIONS
-from clans_env.support.files import PathLike
+from clans_env.support.archives import nearly_equal
 
 Memory = NDArray[Any]
-_PREFIX = "module."  # keeps any name apart from the archive's own
+MODULE_PREFIX = "module."  # keeps any name apart from the archive's own
 _AT_ONCE = 512  # turns, so that the activations stay in the processor's cache
+# Version 2 keeps every buffer, in its own type, and a probe with the module's outputs on it.
+_VERSION = 2
+_PROBE = "probe.observations", "probe.masks"
+_OUTPUTS = "probe.outputs"
+
+
+class Probe(NamedTuple):
+    """A few turns. Two modules that answer them alike are taken for the same function."""
+
+    observations: ByteRows
+    masks: ByteRows
+
+    def call(self, module: Any) -> Tensor:
+        """Return logits and then the value, (B, 209). With memory, the turns are one seat's."""
+        if hasattr(module, "initial_memory"):
+            fresh = np.arange(len(self.masks))[:, None] == 0
+            by_time = self.observations[:, None], self.masks[:, None]
+            logits, values, _ = call_module(module, *by_time, module.initial_memory(1), fresh)
+            return torch.cat([logits[:, 0], values], dim=1)
+        logits, values = call_module(module, *self)
+        return torch.cat([logits, values[:, None]], dim=1)
+
+    @torch.no_grad()
+    def outputs(self, module: nn.Module) -> FloatRows:
+        with seeded(0):
+            return self.call(module).cpu().numpy()
+
+
+def same_outputs(first: FloatRows, second: FloatRows) -> bool:
+    """Compare logits and values apart, since either may be much the larger."""
+    return all(nearly_equal(first[:, part], second[:, part]) for part in (slice(-1), -1))
 
 
 def call_module(module: nn.Module, observations: Any, masks: Any, *rest: Any) -> list[Tensor]:
@@ -64,56 +94,58 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
         yield
 
 
-def freeze_module(module: nn.Module, env_version: int) -> "_Frozen":
+def freeze_module(module: nn.Module, env_version: int, probe: Probe) -> "_Frozen":
     """Return a policy that plays a copy of the module, on the CPU."""
-    kind = RecurrentModulePolicy if hasattr(module, "initial_memory") else ModulePolicy
-    return kind(copy.deepcopy(module).cpu().eval().requires_grad_(False), env_version)
+    module = copy_of(module).cpu().eval()
+    arrays: dict[str, Any] = dict(zip(_PROBE, probe, strict=True))
+    arrays[_OUTPUTS] = probe.outputs(module)
+    arrays |= {MODULE_PREFIX + name: each for name, each in arrays_of(module).items()}
+    network = {"kind": MODULE, "class": type(module).__name__, "version": _VERSION}
+    return _playing(module, Weights(network, arrays, env_version))
+
+
+def own_arrays(weights: Weights) -> Arrays:
+    names = weights.arrays.keys() - {*_PROBE, _OUTPUTS}
+    return {name.removeprefix(MODULE_PREFIX): weights.arrays[name] for name in names}
+
+
+def fill_module(module: nn.Module, weights: Weights) -> None:
+    """Give a module the weights that training wrote for its class. An error is a clause."""
+    weights.check_kind(weights.network.get("version", 1) in (1, _VERSION))
+    trained, arrays = brief(weights.network.get("class", weights.network["kind"])), weights.arrays
+    remedy = "Name the class that was trained, as it was then"
+    try:
+        fill(module, own_arrays(weights))
+    except ValueError as error:
+        raise ValueError(
+            f"they are for another architecture, {trained}, since {error}. {remedy}"
+        ) from None
+    if "version" in weights.network:
+        observations, masks = (arrays[name] for name in _PROBE)
+        probe = Probe(*check_turns(observations, masks, weights.env_version))
+        if not same_outputs(arrays[_OUTPUTS], probe.outputs(module.eval())):
+            raise ValueError(
+                f"with them, {type(module).__name__} does not play as the trained {trained} did, "
+                f"so its code or its arguments differ. {remedy}"
+            )
 
 
 def load_module(module: nn.Module, weights: Weights) -> "_Frozen":
-    """Fill a new module with the weights that training wrote for its class."""
-    stored = {name.removeprefix(_PREFIX): array for name, array in weights.arrays.items()}
-    own = _state(module)
-    for name in sorted(own.keys() | stored.keys()):
-        ours, theirs = (_shape(each.get(name)) for each in (own, stored))
-        if ours != theirs and not (theirs and name in own and is_lazy(own[name])):
-            trained = weights.network.get("class", weights.network["kind"])
-            raise ValueError(
-                f"they are for another architecture, {brief(trained)}, since {brief(name)} has "
-                f"shape {theirs} in the file and {ours} in {type(module).__name__}. Name the "
-                "class that was trained, as it was then"
-            )
-    module.load_state_dict({name: torch.tensor(each) for name, each in stored.items()}, False)
-    return freeze_module(module, weights.env_version)
+    fill_module(module, weights)
+    return _playing(module.cpu().eval(), weights)
 
 
-def _state(module: nn.Module) -> dict[str, Tensor]:
-    """Leave out what has infinities, such as an attention mask. The class makes that itself."""
-    state = module.state_dict()
-    return {name: each for name, each in state.items() if is_lazy(each) or not each.isinf().any()}
+def _playing(module: nn.Module, weights: Weights) -> "_Frozen":
+    kind = RecurrentModulePolicy if hasattr(module, "initial_memory") else ModulePolicy
+    return kind(module.requires_grad_(False), weights)
 
 
-def _shape(array: Any) -> tuple[int, ...] | None:
-    return None if array is None or is_lazy(array) else tuple(array.shape)
-
-
-class _Frozen:
+class _Frozen(TrainedPolicy):
     """Samples its moves from a torch module's logits."""
 
-    def __init__(self, module: nn.Module, env_version: int) -> None:
+    def __init__(self, module: nn.Module, weights: Weights) -> None:
+        super().__init__(weights)
         self._module: Any = module
-        self.env_version = env_version
-        arrays = {_PREFIX + name: each.float().numpy() for name, each in _state(module).items()}
-        network = {"kind": "module", "class": type(module).__name__}
-        self._weights = Weights(network, arrays, env_version)
-
-    def save(self, path: PathLike) -> None:
-        self._weights.save(path)
-
-    @property
-    def digest(self) -> str:
-        """The SHA-256 of its weights."""
-        return self._weights.digest
 
     def probabilities(
         self, observations: ArrayLike, action_masks: ArrayLike, memory: Memory | None = None

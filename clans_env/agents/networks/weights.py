@@ -1,4 +1,4 @@
-"""The weights file: a NumPy .npz archive of float32 arrays and a JSON header, with no pickle."""
+"""The weights file: a NumPy .npz archive of arrays and a JSON header, with no pickle."""
 
 import hashlib
 import json
@@ -17,6 +17,7 @@ from clans_env.support.files import PathLike
 FORMAT, VERSION = "clans-weights", 1
 ENVIRONMENTS = [f"clans_v{version}" for version in range(len(SIZES))]
 MAX_BYTES = 256 * 2**20
+MODULE = "module"  # the kind of a user's torch module, whose arrays may be of any type
 
 T = TypeVar("T")
 
@@ -35,7 +36,8 @@ class Weights:
 
     def __post_init__(self) -> None:
         for name, array in self.arrays.items():
-            if array.dtype != np.float32 or not np.isfinite(array).all():
+            usual = array.dtype == np.float32 and np.isfinite(array).all()
+            if not usual and self.network.get("kind") != MODULE:
                 raise ValueError(f"array {brief(name)} is not all finite float32 numbers")
 
     @property
@@ -43,7 +45,8 @@ class Weights:
         """SHA-256 of the network and its numbers, whatever file they came in."""
         digest = hashlib.sha256(json.dumps(self.network, sort_keys=True).encode())
         for name in sorted(self.arrays):
-            digest.update(self.arrays[name].astype("<f4").tobytes())
+            array = self.arrays[name]
+            digest.update(array.astype(array.dtype.newbyteorder("<")).tobytes())
         return digest.hexdigest()
 
     def size(self, name: str, most: int) -> int:
