@@ -40,7 +40,7 @@ PUBLIC = {
         Lessons Muon Ranks ReaderNetwork ReaderTable RecurrentNetwork run_ranks
         Checkpoint SlotNetwork TrainingRun advantages_by_seat claim_files claim_folder
         interrupted_by_termination sample_actions slot_features
-        SlotHead SlotTokens Trainer TrainingSettings train
+        Moves RNaD SlotHead SlotTokens Trainer TrainingSettings train
         DuelistGames DuelistNetwork DuelistReplay DuelistTargets
     """,
     "clans_env.records": """

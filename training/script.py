@@ -64,9 +64,10 @@ class CommonSettings(DeckSettings):
             gpus = {"cuda": torch.cuda, "mps": torch.backends.mps}
             return torch.device(next((name for name in gpus if gpus[name].is_available()), "cpu"))
         try:
-            return torch.zeros(1, device=self.device).device
+            torch.zeros(1, device=self.device)
         except (RuntimeError, AssertionError) as error:
             raise ValueError(f"Torch cannot use --device {self.device}. Try cpu.") from error
+        return torch.device(self.device)
 
     def use_bfloat16(self) -> bool:
         if self.bfloat16 != "auto":
@@ -92,7 +93,8 @@ def for_trainer(settings: CommonSettings, **more: Any) -> TrainingSettings:
     """Give the trainer those of a script's settings that it has too, and then `more`."""
     names = vars(settings).keys() & {field.name for field in fields(TrainingSettings)}
     shared = {name: getattr(settings, name) for name in names}
-    shared["device"] = settings.torch_device()
+    shared |= {"device": settings.torch_device(), "bfloat16": settings.use_bfloat16()}
+    shared["information_penalty"] = 0
     return TrainingSettings(**shared | more)
 
 

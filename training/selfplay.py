@@ -106,10 +106,10 @@ def main(settings: Settings) -> None:
     run.restore({"network": network, **league.members}, [learner.optimizer])
 
     with run:
-        while run.step < settings.steps:
-            learner.env.set_opponents(league.pool(rng))
-            run.advance(learner.stride, learner.improve(run.step / settings.steps))
+        while run.checkpoint_due or run.step < settings.steps:
             if not run.checkpoint_due:
+                learner.env.set_opponents(league.pool(rng))
+                run.advance(learner.stride, learner.improve(run.step / settings.steps))
                 continue
             league.add("snapshot", run.step, network)
             if settings.exploiter_steps and run.step < settings.steps:
@@ -117,10 +117,8 @@ def main(settings: Settings) -> None:
                 league.add("exploiter", run.step, train_exploiter(settings, network, seed))
             policy = network.to_policy()
             add_to_curves(run, policy, settings)
-            run.save_policy(policy, f"snapshot-{run.step:012}.npz")
-            run.save_policy(policy)
             run.notes["league"] = list(league.members)
-            run.save({"network": network, **league.members}, [learner.optimizer])
+            run.save({"network": network, **league.members}, [learner.optimizer], policy)
     print(f"The weights are in {run.folder / 'weights.npz'}.")
 
 

@@ -99,7 +99,9 @@ def trainer(watch: Stopwatch) -> None:
     """Run the updates of `clans train`, by PPO against the quickstart's opponents."""
     learn = import_extra("clans_env.learn", "train")
     recipe = {"algorithm": "ppo", "opponents": OPPONENTS, "steps": TRAINER_STEPS}
-    settings = learn.TrainingSettings(**recipe, placement_entropy=0.007, seed=watch.seed)
+    settings = learn.TrainingSettings(
+        **recipe, placement_entropy=0.007, bfloat16=False, seed=watch.seed
+    )
     run = learn.Trainer(learn.api.make_network("slot", settings), settings)
     for _ in run.updates():
         if not watch.goes_on(run.step / settings.steps, run.policy):
@@ -154,8 +156,8 @@ def update_multiply_adds(players: int) -> int:
 def _self_play(plan: Plan, ranks: Any, batch: dict[str, Any]) -> Any:
     learn = import_extra("clans_env.learn", "train")
     game = {"players": plan.players, "deck": plan.deck, "seed": plan.seed, "steps": 2**48}
-    settings = learn.TrainingSettings(**batch, **game, env_version=0)
-    return learn.Trainer(learn.SlotNetwork(seed=plan.seed, env_version=0), settings, ranks)
+    settings = learn.TrainingSettings(**batch, **game, width=64, env_version=0)
+    return learn.Trainer(learn.api.make_network("slot", settings), settings, ranks)
 
 
 def _updating(run: Any) -> Play:

@@ -7,15 +7,18 @@ import_extra("torch", "train")
 from clans_env.agents.policy import sample_actions
 from clans_env.learn.advantages import advantages_by_seat
 from clans_env.learn.api import train
-from clans_env.learn.checkpoints import Checkpoint, TrainingRun
+from clans_env.learn.checkpoints import Checkpoint
 from clans_env.learn.duelist import DuelistNetwork, DuelistReplay, DuelistTargets
 from clans_env.learn.duelist_games import DuelistGames
+from clans_env.learn.moves import Moves
 from clans_env.learn.muon import Muon
 from clans_env.learn.network import SlotNetwork, slot_features
 from clans_env.learn.ranks import Ranks, run_ranks
 from clans_env.learn.reader import ReaderNetwork
 from clans_env.learn.reader_table import Lessons, ReaderTable
 from clans_env.learn.recurrent import RecurrentNetwork
+from clans_env.learn.rnad import RNaD
+from clans_env.learn.runs import TrainingRun
 from clans_env.learn.settings import TrainingSettings
 from clans_env.learn.tokens import SlotHead, SlotTokens
 from clans_env.learn.trainer import Trainer
@@ -29,7 +32,9 @@ __all__ = [
     "DuelistReplay",
     "DuelistTargets",
     "Lessons",
+    "Moves",
     "Muon",
+    "RNaD",
     "Ranks",
     "ReaderNetwork",
     "ReaderTable",

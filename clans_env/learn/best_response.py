@@ -14,7 +14,7 @@ from clans_env.engine.jit.compiler import Ints
 from clans_env.game.ruleset import RuleSet
 from clans_env.learn.checkpoints import Checkpoint
 from clans_env.learn.network import SlotNetwork
-from clans_env.learn.rollouts import Collector
+from clans_env.learn.rollouts import Collector, Turns
 from clans_env.learn.settings import TrainingSettings
 from clans_env.learn.trainer import Trainer
 from clans_env.support.files import periodic_save
@@ -82,6 +82,7 @@ def train_response(
         muon=False,
         averaging=0,
         gae_lambda=0.7,
+        value_weight=0.25,
         placement_entropy=entropy,
         guess_entropy=entropy,
         early_entropy=1,
@@ -124,8 +125,8 @@ class _Sparring(Collector):
         self._beliefs, self._believed = beliefs, beliefs.initial_memory(games)
         super().__init__(ruleset, games, *others)
 
-    def _observe(self) -> tuple[Any, ...]:
-        _, _, fresh, obs, _ = turn = super()._observe()
-        self._believed[fresh] = self._beliefs.initial_memory(int(fresh.sum()))
-        self._believed = self._beliefs.update(obs, self._believed, self._rng)
-        return *turn, self._beliefs.cards(self._believed).astype(np.float32)
+    def _observe(self) -> Turns:
+        turns = super()._observe()
+        self._believed[turns.fresh] = self._beliefs.initial_memory(int(turns.fresh.sum()))
+        self._believed = self._beliefs.update(turns.observations, self._believed, self._rng)
+        return turns._replace(beliefs=self._beliefs.cards(self._believed).astype(np.float32))

@@ -13,6 +13,7 @@ from clans_env.agents.duelist import network
 from clans_env.agents.duelist.features import RESPONDS
 from clans_env.agents.duelist.network import NAMES, SLOTS
 from clans_env.agents.duelist.policy import DuelistPolicy
+from clans_env.agents.networks.module_state import Constant
 from clans_env.agents.networks.weights import Weights
 from clans_env.engine.simd import SIMD_WIDTH
 from clans_env.learn.muon import Muon
@@ -86,7 +87,9 @@ class DuelistNetwork(nn.Module):
                 weight[:, RESPONDS] = 0
             self.weights[name], self.biases[name] = weight, torch.zeros(outputs)
         fixed = network.FIXED | _MIXING
-        self._fixed = {name: torch.tensor(each).float() for name, each in fixed.items()}
+        self._fixed = nn.ModuleDict(
+            {name: Constant(np.float32(each)) for name, each in fixed.items()}
+        )
 
     @classmethod
     def from_weights(cls, weights: Weights) -> "DuelistNetwork":
@@ -133,21 +136,24 @@ class DuelistNetwork(nn.Module):
         logits = network.guess_logits(self._linear, tokens) * legal
         logits = logits - logits.detach().amax((1, 2, 3), keepdim=True)
         by_card = (logits.clamp(min=-40).exp() * legal).sum(2).flatten(1)
-        totals = by_card @ self._fixed["cards"].to(by_card.device) + 1e-20
+        totals = by_card @ self._constant("cards") + 1e-20
         guessing = (targets.weights[:, 0] * totals.log()).sum() - (targets.guesses * logits).sum()
         placing = network.placement_logits(self._linear, tokens).log_softmax(2) * targets.placements
         return guessing / len(tokens), -placing.sum() / len(tokens)
+
+    def _constant(self, name: str) -> Tensor:
+        return self._fixed.get_buffer(f"{name}.tensor")
 
     def _layer(self, name: str) -> tuple[Tensor, Tensor]:
         weight, bias = self.weights[name], self.biases[name]
         if name not in _MIXING:
             return weight, bias
-        mixing = self._fixed[name].to(weight.device)
+        mixing = self._constant(name)
         return mixing @ weight, mixing @ bias
 
     def _linear(self, name: str, inputs: Tensor, plus: Any = None, relu: bool = False) -> Tensor:
         if name in network.FIXED:
-            return functional.linear(inputs, self._fixed[name].to(inputs.device))
+            return functional.linear(inputs, self._constant(name))
         outputs = functional.linear(inputs, *self._layer(name))
         outputs = outputs if plus is None else outputs + plus
         return outputs.relu() if relu else outputs

@@ -1,70 +1,93 @@
-"""What the trainer needs of a network, ours or a user's: to call it, optimise it and freeze it."""
+"""What the trainer needs of a network, ours or a user's: to call it and to freeze it."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from clans_env.agents.networks.module import call_module, freeze_module
+from clans_env.agents.networks.module import Probe, call_module, freeze_module
+from clans_env.agents.networks.weights import TrainedPolicy
+from clans_env.engine.jit.compiler import ByteRows, Flags, FloatRows
 from clans_env.learn.duelist import DuelistNetwork
-from clans_env.learn.muon import Muon
 from clans_env.learn.network import SlotNetwork, log_probabilities
 from clans_env.learn.reader import ReaderNetwork
 from clans_env.learn.recurrent import RecurrentNetwork
-from clans_env.learn.trunk import SlotTrunk
 
-# Not their subclasses, which may play otherwise.
-_OURS = SlotNetwork, RecurrentNetwork, ReaderNetwork, DuelistNetwork
-_LEAST_HIDDEN = 16  # a matrix with a shorter side is taken for a head
+Values = NDArray[np.float32]
+
+
+def is_ours(network: nn.Module) -> bool:
+    """A subclass is not, since it may play otherwise than the compiled policy does."""
+    return type(network) in (SlotNetwork, RecurrentNetwork, ReaderNetwork, DuelistNetwork)
 
 
 def forward(network: nn.Module, observations: Any, masks: Any, *rest: Any) -> list[Tensor]:
     """Return masked log-probabilities, values and any new memory, on the network's device."""
-    if type(network) in _OURS:
+    if is_ours(network):
         return list(network(observations, masks, *rest))
     logits, *others = call_module(network, observations, masks, *rest)
     return [log_probabilities(logits, masks), *others]
 
 
-def actor(network: Any) -> Callable[..., Any]:
-    """Return a function from B turns to probabilities and values in NumPy, and any new memory."""
-    is_compiled = type(network) is SlotNetwork and next(network.parameters()).is_cpu
-    policy = network.to_policy() if is_compiled else None  # several times faster
+class Actor:
+    """A network as it is now, on B turns in NumPy. Probabilities are (B, 208), and values (B,)."""
 
-    def act(observations: Any, masks: Any, *rest: Any) -> Any:
-        if policy and not rest:
-            return policy.assess(observations, masks)
-        inputs = observations, masks, *rest
-        if hasattr(network, "initial_memory"):  # it takes turns by time
-            inputs = observations[None], masks[None], rest[0], rest[1][None]
-        log_probs, values, *after = forward(network, *inputs)
-        probs = log_probs.reshape(masks.shape).softmax(dim=1)
-        return probs.cpu().numpy(), values.flatten().cpu().numpy(), *after
+    def __init__(self, network: nn.Module) -> None:
+        self._network: Any = network
+        self.device = next(network.parameters()).device
+        self._compiled = None
+        if type(network) is SlotNetwork and self.device.type == "cpu":
+            self._compiled = network.to_policy()  # several times faster
 
-    return act
+    def initial_memory(self, count: int) -> Tensor | None:
+        if not hasattr(self._network, "initial_memory"):
+            return None
+        return cast(Tensor, self._network.initial_memory(count).to(self.device).clone())
+
+    def probabilities(self, observations: ByteRows, masks: ByteRows) -> FloatRows:
+        if self._compiled:
+            return self._compiled.probabilities(observations, masks)
+        return self.assess(observations, masks)[0]
+
+    def assess(
+        self, observations: ByteRows, masks: ByteRows, beliefs: Values | None = None
+    ) -> tuple[FloatRows, Values]:
+        if self._compiled and beliefs is None:
+            return self._compiled.assess(observations, masks)
+        given = () if beliefs is None else (beliefs,)
+        log_probs, values = forward(self._network, observations, masks, *given)
+        return log_probs.softmax(dim=1).cpu().numpy(), values.cpu().numpy()
+
+    def step(
+        self, observations: ByteRows, masks: ByteRows, memory: Tensor, fresh: Flags
+    ) -> tuple[FloatRows, Values, Tensor]:
+        by_time = observations[None], masks[None], memory, fresh[None]
+        log_probs, values, memory = forward(self._network, *by_time)
+        return log_probs[0].softmax(dim=1).cpu().numpy(), values[0].cpu().numpy(), memory
 
 
-def freeze(network: Any, env_version: int) -> Any:
+def freeze(network: Any, env_version: int, probe: Probe) -> TrainedPolicy:
     """Return a policy that plays the network as it is now, and that can be saved."""
-    return network.to_policy() if type(network) in _OURS else freeze_module(network, env_version)
+    return network.to_policy() if is_ours(network) else freeze_module(network, env_version, probe)
 
 
-def make_optimizers(network: nn.Module, muon: bool) -> list[torch.optim.Optimizer]:
-    """Return Adam and, if there are hidden matrices for it, Muon. Checkpoints keep this order."""
-    hidden: list[Any] = []
-    others: list[Any] = list(network.parameters())
-    if muon and type(network) in _OURS and isinstance(network, SlotTrunk):
-        matrices = dict(network.weights.items())
-        others = [*map(matrices.pop, network.heads), *network.biases.values()]
-        hidden = list(matrices.values())
-    elif muon:
-        hidden = [each for each in others if each.ndim == 2 and min(each.shape) >= _LEAST_HIDDEN]
-        others = [each for each in others if not any(each is matrix for matrix in hidden)]
-    fused = all(each.is_cpu or each.is_cuda for each in others)
-    adam = torch.optim.Adam([{"params": others}], betas=(0.9, 0.99), fused=fused)
-    dtype = network.dtype if isinstance(network, SlotTrunk) else torch.float32
-    return [adam, Muon(hidden, dtype)] if hidden else [adam]
+def set_to_play(network: nn.Module) -> None:
+    """Switch off dropout and batch statistics, so that an update sees the policy that played."""
+    network.eval()
+    for layer in network.modules():
+        if isinstance(layer, nn.RNNBase):  # cuDNN has their gradients only in training mode
+            layer.train().dropout = 0
+
+
+def layers_with_statistics(network: nn.Module) -> list[nn.Module]:
+    """Return those, such as BatchNorm, whose stored buffers may follow the data as they train."""
+    return [
+        layer
+        for layer in network.modules()
+        if layer._buffers.keys() - layer._non_persistent_buffers_set
+    ]
 
 
 def check_device(name: Any) -> torch.device:

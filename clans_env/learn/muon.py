@@ -33,18 +33,22 @@ class Muon(torch.optim.Muon):
                 if matrix.grad is not None:
                     alike[matrix.shape].append(matrix)
             for shape, matrices in alike.items():
-                updates = torch.stack([self._look_ahead(each, group) for each in matrices])
-                updates = _orthogonalise(updates.to(self.defaults["dtype"]), group)
-                for matrix, update in zip(matrices, updates, strict=True):
-                    matrix.mul_(1 - group["lr"] * group["weight_decay"])
-                    matrix.add_(update, alpha=-0.2 * max(shape) ** 0.5 * group["lr"])
+                updates = self._look_ahead(matrices, group["momentum"])
+                updates = _orthogonalise(updates.to(self.defaults["dtype"]), group).to(matrices[0])
+                size = 0.2 * max(shape) ** 0.5 * group["lr"]
+                torch._foreach_mul_(matrices, 1 - group["lr"] * group["weight_decay"])
+                torch._foreach_add_(matrices, list(updates), alpha=-size)
         return loss
 
-    def _look_ahead(self, matrix: Any, group: dict[str, Any]) -> Tensor:
-        """Add a gradient to the momentum, and return Nesterov's update."""
-        velocity = self.state[matrix].setdefault("momentum_buffer", torch.zeros_like(matrix))
-        velocity.lerp_(matrix.grad, 1 - group["momentum"])
-        return torch.lerp(matrix.grad, velocity, group["momentum"])
+    def _look_ahead(self, matrices: list[Any], momentum: float) -> Tensor:
+        """Add the gradients to their momenta, and return Nesterov's updates, stacked."""
+        for matrix in matrices:
+            if not self.state[matrix]:
+                self.state[matrix]["momentum_buffer"] = torch.zeros_like(matrix)
+        gradients = [matrix.grad for matrix in matrices]
+        velocities = [self.state[matrix]["momentum_buffer"] for matrix in matrices]
+        torch._foreach_lerp_(velocities, gradients, 1 - momentum)
+        return torch.stack(gradients).lerp_(torch.stack(velocities), momentum)
 
 
 def _orthogonalise(updates: Tensor, group: dict[str, Any]) -> Tensor:

@@ -7,35 +7,39 @@ from typing import Any, Self
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from torch import Tensor, nn
+from torch import Tensor
 
 from clans_env.agents.networks import features as slots
 from clans_env.agents.networks import layers
+from clans_env.agents.networks.module_state import Constant
 from clans_env.agents.networks.policy import NetworkPolicy
 from clans_env.agents.networks.slots import EFFECTS, UNIT
 from clans_env.agents.policy import check_masks, sample_actions
 from clans_env.agents.registry import PolicySpec, load_policy
 from clans_env.engine.jit.compiler import ByteRows, Ints
-from clans_env.learn.trunk import SlotTrunk, mix, slot_members
+from clans_env.learn.trunk import SlotTrunk
 from clans_env.spec.game import ROWS, VALUES
 from clans_env.spec.observations import SIZES
 from clans_env.support.checks import brief, whole_number
 from clans_env.view import check_env_version, check_observations
 
-DIVERGED = (
-    "Training has diverged: the network's outputs are huge or not numbers. "
-    "Start again with a lower learning rate."
-)
 _FORBIDDEN = -1e4  # its exponential is exactly 0, and unlike -inf it gives no NaN in an entropy
 _LARGEST_LOGIT = 4900  # beyond it, a forbidden action could outweigh a legal one
 _SIZE_STEP = 64  # torch spends milliseconds preparing bfloat16 code for each new batch size
 
-# These matrices take a slot's gains to its effects, those to its scores, and a turn's to logits.
-_TO_EFFECTS = layers.EFFECT_GAIN * torch.cat(
-    [torch.eye(len(EFFECTS)).repeat_interleave(VALUES, 1), torch.eye(VALUES, VALUES * len(EFFECTS))]
+# This takes a slot's gains to a weight for each effect of naming each value.
+_TO_EFFECTS = (layers.EFFECT_GAIN / UNIT) * np.vstack(
+    [np.eye(len(EFFECTS)).repeat(VALUES, axis=1), np.eye(VALUES, VALUES * len(EFFECTS))]
 )
-_TO_SCORES = torch.eye(VALUES, layers.SCORES).tile(len(EFFECTS), 1)
-TO_LOGITS = torch.from_numpy(layers.TO_LOGITS)
+_EFFECTS = len(EFFECTS) * VALUES  # the first features
+
+
+class DivergenceError(ValueError):
+    def __str__(self) -> str:
+        return (
+            "Training has diverged: the network's outputs are huge or not numbers. "
+            "Start again with a lower learning rate."
+        )
 
 
 def slot_features(observations: ArrayLike, env_version: int | None = None) -> Tensor:
@@ -67,16 +71,20 @@ def mask_flags(action_masks: Any) -> ByteRows:
 
 
 def log_probabilities(logits: Tensor, action_masks: Any) -> Tensor:
-    if not (logits.detach().abs() < _LARGEST_LOGIT).all():  # NaN fails too
-        raise ValueError(DIVERGED)
+    if logits.numel() and not torch.stack(logits.detach().aminmax()).abs().max() < _LARGEST_LOGIT:
+        raise DivergenceError  # NaN gets here too
     if action_masks is not None:
-        flags = mask_flags(action_masks)
-        if flags.size != logits.numel():
+        flags = action_masks
+        if not isinstance(flags, Tensor) or flags.dtype != torch.bool:
+            flags = torch.from_numpy(mask_flags(flags))
+        if flags.numel() != logits.numel():
             raise ValueError(
-                f"The masks must have shape {tuple(logits.shape)}, not {flags.shape}. Pass one "
-                "for each observation."
+                f"The masks must have shape {tuple(logits.shape)}, not {tuple(flags.shape)}. Pass "
+                "one for each observation."
             )
-        logits = logits + (1 - torch.from_numpy(flags).to(logits).view_as(logits)) * _FORBIDDEN
+        # Torch is several times quicker on numbers than on booleans.
+        forbidden = (1 - flags.view(torch.int8)).to(logits).view_as(logits)
+        logits = logits.add(forbidden, alpha=_FORBIDDEN)
     return logits.log_softmax(dim=-1)
 
 
@@ -100,6 +108,7 @@ class SlotNetwork(SlotTrunk):
         self.env_version = version = 0 if self._by_default else check_env_version(env_version)
         shapes = partial(layers.layer_shapes, env_version=version)
         super().__init__(width, depth, shapes, layers.HEADS, bfloat16, seed)
+        self.to_effects = Constant(_TO_EFFECTS.T)
 
     @classmethod
     def from_policy(
@@ -159,22 +168,24 @@ class SlotNetwork(SlotTrunk):
 
     def _score(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """Map unscaled features by [slot, turn] to logits by turn, and the slots' last layer."""
-        features = features.to(self.dtype).div_(UNIT)
-        slots = self._trunk(features)
-        weight = torch.cat([self.weights["scores"], self.weights["worth"]]).to(features)
-        bias = torch.cat([self.biases["scores"], self.biases["worth"]]).to(features)
-        heads = nn.functional.linear(slots, weight, bias)
-        scores, gains = torch.split(heads, [layers.SCORES, layers.COEFFICIENTS], dim=2)
-        effects = (gains @ _TO_EFFECTS.to(features)) * features[..., : len(_TO_SCORES)]
-        scores = (scores + effects @ _TO_SCORES.to(features)).transpose(0, 1).flatten(1).float()
-        return scores @ TO_LOGITS[: scores.shape[1]].to(scores), slots
+        features = features.to(self.dtype)
+        slots, to_effects = self._trunk(features, UNIT), self.to_effects.tensor
+        weight = torch.cat([self.weights["scores"], to_effects @ self.weights["worth"]])
+        bias = torch.cat([self.biases["scores"], to_effects @ self.biases["worth"]])
+        # By [output, slot and turn], so that each of the sums below runs along whole rows.
+        heads = torch.addmm(bias[:, None].to(slots), weight.to(slots), slots.flatten(0, 1).T)
+        by_value, for_row, gains = torch.split(heads, [VALUES, 1, _EFFECTS])
+        effects = features.flatten(0, 1)[:, :_EFFECTS].T.contiguous()
+        by_value = by_value + (gains * effects).view(len(EFFECTS), *by_value.shape).sum(dim=0)
+        scores = torch.cat([by_value, for_row]).view(layers.SCORES, *slots.shape[:2])
+        scores = scores.transpose(0, 1).flatten(0, 1).float()
+        return scores.T @ self.to_logits.tensor[: len(scores)], slots
 
     def _judge(self, slots: Tensor) -> Tensor:
         """Map the slots' last layer to values by turn."""
-        means = slot_members(len(slots) // ROWS).to(slots) / ROWS
-        standing = self._linear("standing", mix(means[1 + ROWS :], slots)).relu()
-        outlook = self._linear("outlook", mix(means[:1, : len(standing)], standing)).relu()
-        return self._linear("value", outlook)[0, :, 0]
+        standing = self._linear("standing", self._clans(slots)).relu()
+        outlook = self._linear("outlook", standing.sum(dim=0) / ROWS).relu()
+        return self._linear("value", outlook)[:, 0]
 
 
 def _believe(features: Tensor, beliefs: Tensor) -> None:
@@ -182,4 +193,4 @@ def _believe(features: Tensor, beliefs: Tensor) -> None:
     probs = beliefs.flatten(1, 2).transpose(0, 1)[: len(features)].to(features)
     by_counting = features[..., :VALUES] / UNIT
     ratios = torch.where(by_counting > 0, probs / by_counting, 1)
-    features[..., : len(_TO_SCORES)] *= ratios.tile(len(EFFECTS))
+    features[..., :_EFFECTS] *= ratios.tile(len(EFFECTS))

@@ -2,10 +2,11 @@
 
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,13 +14,16 @@ from typing import Any, TypeVar
 from unittest.mock import patch
 
 import torch
-from torch import distributed
+from torch import Tensor, distributed
 from torch.distributed import FileStore  # type: ignore[attr-defined]
 from torch.nn import Module
+from torch.optim import Optimizer
 
+from clans_env.agents.networks.module_state import fill, tensors_of
 from clans_env.support.checks import whole_number
 
 MAX_WORKERS = 256
+_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 _LOOPBACK = {"linux": "lo", "darwin": "lo0"}.get(sys.platform)
 _LOST = (
     "Another rank has stopped: it failed, was killed or cannot be reached. Run the command again "
@@ -50,18 +54,26 @@ class Ranks:
                 distributed.broadcast_object_list(box)
         return box[0]
 
-    def copy_states(self, *parts: Any) -> None:
+    def copy_states(self, *parts: Module | Optimizer) -> None:
         """Make networks and optimisers equal to those of rank 0."""
         if self.count == 1:
             return
-        states = self.share([] if self.rank else [_on_cpu(part.state_dict()) for part in parts])
-        if self.rank:
-            for part, state in zip(parts, states, strict=True):
-                part.load_state_dict(state)
+        states = self.share([] if self.rank else [_on_cpu(_state_of(part)) for part in parts])
+        for part, state in zip(parts, states, strict=True) if self.rank else ():
+            fill(part, state) if isinstance(part, Module) else part.load_state_dict(state)
 
-    def average_gradients(self, network: Module) -> None:
+    def own_device(self, name: Any) -> Any:
+        """Give each rank a GPU of its own, if "cuda" is asked for. Nothing else claims one."""
+        if self.count > 1 and str(name) == "cuda" and torch.cuda.is_available():
+            local_rank = int(os.environ.get("LOCAL_RANK", self.rank))
+            torch.cuda.set_device(local_rank % torch.cuda.device_count())
+        return name
+
+    def average_gradients(self, network: Module | Iterable[Tensor]) -> None:
+        """Average those of a network, or of any parameters."""
         if self.count > 1:
-            trained = [each for each in network.parameters() if each.requires_grad]
+            parameters = network.parameters() if isinstance(network, Module) else network
+            trained = [each for each in parameters if each.requires_grad]
             # One message, of one size: a rank's moves may have left some parameters unused.
             gradients = [torch.zeros_like(x) if x.grad is None else x.grad for x in trained]
             total = torch.cat([each.flatten() for each in gradients]).cpu()
@@ -82,7 +94,7 @@ def run_ranks(train: Callable[[Ranks], T], workers: int = 1) -> T:
     than one worker, `train` must pickle, and a script needs `if __name__ == "__main__"`.
     """
     workers = whole_number("--workers", workers, 1, MAX_WORKERS)
-    if "RANK" in os.environ and (count := int(os.environ.get("WORLD_SIZE", 1))) > 1:
+    if (count := _started_by_torchrun()) > 1:
         if workers > 1:
             raise ValueError("torchrun starts the ranks. Use its --nproc-per-node, not --workers.")
         return _take_part(train, Ranks(int(os.environ["RANK"]), count), None)
@@ -90,6 +102,19 @@ def run_ranks(train: Callable[[Ranks], T], workers: int = 1) -> T:
         return train(ALONE)
     with _local_ranks(train, workers) as meeting:
         return _take_part(train, Ranks(0, workers), meeting)
+
+
+def usable_workers(threads: int) -> int:
+    """Return how many local ranks there are cores for. Under torchrun, a process is one rank."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    with suppress(OSError, ValueError):  # a container's quota, which is "max" if it has none
+        quota, period = map(int, _CPU_QUOTA.read_text().split())
+        cores = min(cores, quota // period)
+    return 1 if _started_by_torchrun() > 1 else max(cores // threads, 1)
+
+
+def _started_by_torchrun() -> int:
+    return int(os.environ.get("WORLD_SIZE", 1)) if "RANK" in os.environ else 0
 
 
 @contextmanager
@@ -105,7 +130,13 @@ def _local_ranks(train: Callable[[Ranks], object], count: int) -> Iterator[str]:
             ready, report = context.Pipe(duplex=False)
             arguments = train, Ranks(rank, count), meeting, torch.get_num_threads(), report
             process = context.Process(target=_work, args=arguments, daemon=True)
-            process.start()
+            try:
+                process.start()
+            except (pickle.PicklingError, AttributeError, TypeError, RuntimeError) as error:
+                raise ValueError(
+                    f"Cannot send the run to another rank: {error}. Pass classes that are defined "
+                    "at the top of a module, or use one worker."
+                ) from error
             stack.callback(process.join)
             stack.callback(process.kill)  # it has nothing to save
             report.close()
@@ -133,9 +164,6 @@ def _work(
 
 
 def _take_part(train: Callable[[Ranks], T], ranks: Ranks, meeting: str | None) -> T:
-    if torch.cuda.is_available():
-        local_rank = int(os.environ.get("LOCAL_RANK", ranks.rank))
-        torch.cuda.set_device(local_rank % torch.cuda.device_count())
     with _reaching_the_others():
         # Not as a URL, whose escapes torch would take for part of the path.
         store = FileStore(meeting, ranks.count) if meeting else None
@@ -147,6 +175,10 @@ def _take_part(train: Callable[[Ranks], T], ranks: Ranks, meeting: str | None) -
         return result
     finally:
         distributed.destroy_process_group()
+
+
+def _state_of(part: Module | Optimizer) -> Mapping[str, object]:
+    return tensors_of(part) if isinstance(part, Module) else part.state_dict()
 
 
 def _on_cpu(state: Any) -> Any:

@@ -19,10 +19,11 @@ from clans_env.agents.baselines.reader.layers import (
 )
 from clans_env.agents.baselines.reader.policy import ReaderPolicy
 from clans_env.agents.networks.layers import EFFECT_GAIN
+from clans_env.agents.networks.module_state import Constant
 from clans_env.agents.networks.slots import FEATURES, UNIT
 from clans_env.agents.registry import PolicySpec, load_policy
-from clans_env.learn.network import TO_LOGITS, SlotNetwork, log_probabilities
-from clans_env.learn.trunk import SlotTrunk, mix, slot_members
+from clans_env.learn.network import SlotNetwork, log_probabilities
+from clans_env.learn.trunk import SlotTrunk
 from clans_env.spec.actions import GUESS
 from clans_env.spec.game import ROWS, VALUES
 
@@ -58,6 +59,8 @@ class ReaderNetwork(SlotTrunk):
         self, width: int = 64, depth: int = 2, *, bfloat16: bool = False, seed: int | None = None
     ) -> None:
         super().__init__(width, depth, layers.layer_shapes, layers.HEADS, bfloat16, seed)
+        self.scoring = Constant(_SCORING)
+        self.stakes, self.gains = Constant(_JUDGEMENT["stakes"]), Constant(_JUDGEMENT["gains"])
 
     @classmethod
     def from_policy(cls, policy: PolicySpec, *, bfloat16: bool = False, seed: int = 0) -> Self:
@@ -108,19 +111,48 @@ class ReaderNetwork(SlotTrunk):
         held = (cards - 1).clamp(min=0)
         outputs = self._linear("moves", slots)
         own_moves, plain_moves = (
-            log_probabilities(_logits(outputs, given, held[:ROWS], each), masks)
+            log_probabilities(self._logits(outputs, given, held[:ROWS], each), masks)
             for each in (styles, torch.full_like(styles, PLAIN))
         )
         own = ROWS * roles.shape[1]  # the virtual clan has no value
         judgement = self._linear("judgement", slots[:own]).float()
-        stakes = _stakes(judgement, given[:own], held[:own], roles.T.repeat_interleave(ROWS, 0))
+        stakes = self._stakes(
+            judgement, given[:own], held[:own], roles.T.repeat_interleave(ROWS, 0)
+        )
         logits = (stakes * (cards[:own] > 0)).reshape(-1, ROWS, len(roles)).sum(dim=1)
         logits = logits + self._standing(slots).gather(2, roles.T[..., None])[..., 0]
         shares = (logits - np.log(roles.shape[1] - 1)).sigmoid().T
         return Outputs(own_moves, plain_moves, shares, _slant(own_moves, given[ROWS:own]))
 
+    def _logits(self, outputs: Tensor, given: Tensor, hand: Tensor, styles: Tensor) -> Tensor:
+        cards = hand.repeat(len(given) // ROWS, 1)
+        cards[:ROWS] = VALUES
+        outputs = outputs.gather(2, self.scoring.tensor[styles, cards]).float()
+        table, hit, gains, log_hit = torch.split(outputs, [VALUES, VALUES, CARD_EFFECTS, 1], dim=2)
+        probs, effects = _field(given, "expected"), torch.split(given[..., INPUTS:], VALUES, dim=2)
+        effect_sum = hit * probs
+        for gain, effect in zip(torch.split(gains, 1, dim=2), effects, strict=True):
+            effect_sum = effect_sum + gain * effect
+        scores = table + EFFECT_GAIN * effect_sum + log_hit * (probs + layers.LONG_SHOT).log()
+        # Showing a card is scored as that card, and an extra, when there is no card, as a 1.
+        for_row = scores.gather(2, hand.repeat(len(given) // ROWS, 1)[..., None])
+        scores = torch.cat([scores, for_row], dim=2).transpose(0, 1).flatten(1)
+        return scores @ self.to_logits.tensor[: scores.shape[1]]
+
+    def _stakes(self, judgement: Tensor, given: Tensor, held: Tensor, roles: Tensor) -> Tensor:
+        """Return what each card adds to its owner's log-odds of winning."""
+        expected, exposed, leads = (
+            _field(given, name).gather(2, held[..., None])
+            for name in ("expected", "exposed", "leads")
+        )
+        places = [self.stakes.tensor[roles, held, None], self.gains.tensor[roles]]
+        sizes = torch.cat(
+            [torch.ones_like(leads), expected, exposed, leads, leads * exposed], dim=2
+        )
+        return (judgement.gather(2, torch.cat(places, dim=2)) * sizes).sum(dim=2)
+
     def _standing(self, slots: Tensor) -> Tensor:
-        clans = mix(slot_members(len(slots) // ROWS)[1 + ROWS :].to(slots) / ROWS, slots)
+        clans = self._clans(slots)
         table = self._linear("outlook", clans.sum(dim=0) / ROWS)
         return self._linear("value", (self._linear("standing", clans) + table).relu()).float()
 
@@ -128,32 +160,6 @@ class ReaderNetwork(SlotTrunk):
 def _field(given: Tensor, name: str) -> Tensor:
     places = _INPUTS[name].flatten()
     return given[..., int(places[0]) : int(places[-1]) + 1]
-
-
-def _logits(outputs: Tensor, given: Tensor, hand: Tensor, styles: Tensor) -> Tensor:
-    cards = hand.repeat(len(given) // ROWS, 1)
-    cards[:ROWS] = VALUES
-    outputs = outputs.gather(2, _SCORING.to(hand)[styles, cards]).float()
-    table, hit, gains, log_hit = torch.split(outputs, [VALUES, VALUES, CARD_EFFECTS, 1], dim=2)
-    probs, effects = _field(given, "expected"), torch.split(given[..., INPUTS:], VALUES, dim=2)
-    effect_sum = hit * probs
-    for gain, effect in zip(torch.split(gains, 1, dim=2), effects, strict=True):
-        effect_sum = effect_sum + gain * effect
-    scores = table + EFFECT_GAIN * effect_sum + log_hit * (probs + layers.LONG_SHOT).log()
-    # Showing a card is scored as that card, and an extra, when there is no card, as a 1.
-    for_row = scores.gather(2, hand.repeat(len(given) // ROWS, 1)[..., None])
-    scores = torch.cat([scores, for_row], dim=2).transpose(0, 1).flatten(1)
-    return scores @ TO_LOGITS[: scores.shape[1]].to(scores)
-
-
-def _stakes(judgement: Tensor, given: Tensor, held: Tensor, roles: Tensor) -> Tensor:
-    """Return what each card adds to its owner's log-odds of winning."""
-    expected, exposed, leads = (
-        _field(given, name).gather(2, held[..., None]) for name in ("expected", "exposed", "leads")
-    )
-    places = [_JUDGEMENT["stakes"].to(held)[roles, held, None], _JUDGEMENT["gains"].to(held)[roles]]
-    sizes = torch.cat([torch.ones_like(leads), expected, exposed, leads, leads * exposed], dim=2)
-    return (judgement.gather(2, torch.cat(places, dim=2)) * sizes).sum(dim=2)
 
 
 def _slant(log_probs: Tensor, given: Tensor) -> Tensor:

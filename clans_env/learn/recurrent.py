@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from clans_env.agents.networks import recurrent
 from clans_env.agents.networks.layers import MAX_WIDTH, TO_LOGITS
+from clans_env.agents.networks.module_state import Constant
 from clans_env.agents.networks.recurrent_policy import RecurrentPolicy
 from clans_env.agents.networks.weights import Weights
 from clans_env.learn.network import log_probabilities
@@ -32,10 +33,10 @@ class RecurrentNetwork(nn.Module):
                 bias[-self.width :] = np.linspace(0, 4, self.width)
             parts = {"weight": torch.tensor(weight).float(), "bias": torch.tensor(bias).float()}
             self.layers[name] = nn.ParameterDict(parts)
-        self.to_logits = nn.Buffer(torch.tensor(TO_LOGITS), persistent=False)
+        self.to_logits = Constant(TO_LOGITS)
 
     def initial_memory(self, count: int) -> Tensor:
-        return self.to_logits.new_zeros(count, recurrent.SLOTS, self.width)
+        return self.to_logits.tensor.new_zeros(count, recurrent.SLOTS, self.width)
 
     def forward(
         self, observations: ArrayLike, action_masks: Any, memory: Tensor, fresh: Any
@@ -44,6 +45,8 @@ class RecurrentNetwork(nn.Module):
 
         Return log-probabilities and values by [time, seat], and the memory after the last time.
         """
+        if isinstance(observations, Tensor):
+            observations = observations.cpu().numpy()
         obs = check_observations(observations, 1)
         if not isinstance(memory, Tensor) or memory.shape[1:] != (recurrent.SLOTS, self.width):
             raise ValueError(
@@ -60,7 +63,7 @@ class RecurrentNetwork(nn.Module):
             torch.as_tensor(each, device=memory.device).float()
             for each in (recurrent.describe(obs), fresh)
         )
-        arrays = dict(self.layers.named_parameters()) | {"to_logits": self.to_logits}
+        arrays = dict(self.layers.named_parameters()) | {"to_logits": self.to_logits.tensor}
         logits, values, memory = recurrent.forward(torch, arrays, features, memory, 1 - starts)
         return log_probabilities(logits, action_masks), values, memory
 

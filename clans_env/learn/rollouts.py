@@ -6,47 +6,38 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 
+from clans_env.agents.networks.module import Probe
 from clans_env.agents.policy import Policy, sample_actions
 from clans_env.agents.turns import Player, take_turns
-from clans_env.batch import BatchStep
 from clans_env.batch.seated import SeatedBatch
-from clans_env.engine.jit.compiler import Floats, Ints
+from clans_env.engine.jit.compiler import ByteRows, Flags, FloatRows, Floats, Ints
 from clans_env.envs.opponents import OpponentPool
 from clans_env.game.ruleset import RuleSet, draw_deals
-from clans_env.learn.advantages import advantages_by_seat
-from clans_env.learn.modules import actor, forward
-from clans_env.learn.network import DIVERGED
-from clans_env.learn.settings import TrainingSettings
-from clans_env.spec.game import PLACEMENT
+from clans_env.learn.decoys import Decoys
+from clans_env.learn.modules import Actor
+from clans_env.learn.moves import Moves, Rollout
+from clans_env.learn.network import DivergenceError
+from clans_env.learn.settings import TrainingSettings, is_self
+from clans_env.spec.game import CLAN_AT, FACE_DOWN, PLACEMENT
 from clans_env.spec.rewards import REWARDS, SHARES
 
 _LEARNER = -1  # any other holder is an index into the opponents
+_PROBE_TURNS = 16
+_EVALUATED_AT_ONCE = 4096  # games
 
 
-class Moves(NamedTuple):
-    """B moves. For a network with memory, B seats' sequences of moves, padded to (B, T, ...)."""
+class Turns(NamedTuple):
+    """The learner's turn in each of G games. `Moves` has the fields of the same names."""
 
-    actions: Tensor
-    log_probs: Tensor  # (B, 208), of the policy that played
-    placing: Tensor
-    advantages: Tensor
-    returns: Tensor
-    weights: Tensor  # 0 for padding, and otherwise 1
-    fresh: Tensor  # a seat's first move in an episode
-    inputs: Sequence[NDArray[Any]]  # observations and masks
-    memory: Tensor | None  # before each sequence
-    players: int
-    magnet: Tensor | None = None  # (B, 208) log-probabilities
-
-    def replay(self, network: Any) -> list[Tensor]:
-        """Return a network's log-probabilities and values in these turns."""
-        if self.memory is None:
-            return forward(network, *self.inputs)
-        by_time = (each.swapaxes(0, 1) for each in self.inputs)
-        outputs = forward(network, *by_time, self.memory, self.fresh.T)
-        return [each.transpose(0, 1) for each in outputs[:2]]
+    seats: Ints
+    observations: ByteRows
+    action_masks: ByteRows
+    hidden_cards: NDArray[np.int8]
+    placing: Flags
+    fresh: Flags
+    beliefs: NDArray[np.float32] | None = None
 
 
 def load_opponents(specs: Sequence[Any]) -> tuple[list[Policy], Floats]:
@@ -54,7 +45,7 @@ def load_opponents(specs: Sequence[Any]) -> tuple[list[Policy], Floats]:
     pools = [
         each if isinstance(each, OpponentPool) else OpponentPool([each])
         for each in specs
-        if not (isinstance(each, str) and each.lower() == "self")
+        if not is_self(each)
     ]
     chances = np.concatenate([*(pool.weights for pool in pools), [len(specs) - len(pools)]])
     policies = [policy for pool in pools for policy in pool.policies]
@@ -75,69 +66,110 @@ class Collector:
         self._settings, self._chances, self._rng = settings, opponents[1], rng
         self._opponents = [Player(each, rng, "opponent") for each in opponents[0]]
         self._batch = SeatedBatch(ruleset, games, settings.series)
-        self._games, self._players = np.arange(games), ruleset.num_players
+        self._games, self._players = np.arange(games, dtype=np.int64), ruleset.num_players
         self._fresh = np.ones((games, self._players), bool)
-        self._memory: Any = None  # a row for each seat of each game
+        self._decoys = Decoys(self._fresh.size, rng) if settings.information_penalty else None
+        # These have a row for each seat of each game. The second has only ever seen the decoys.
+        self._memory: Tensor | None = None
+        self._decoy_memory: Tensor | None = None
         self._deal(self._games)
-        self._turn = self._observe()
+        self._turns = self._observe()
 
     @torch.no_grad()
-    def play(self, network: Any) -> Moves:
-        """Make `horizon` moves in each game, and credit each with its own game's result."""
-        settings, device, act = self._settings, next(network.parameters()).device, actor(network)
-        if self._memory is None and hasattr(network, "initial_memory"):
-            self._memory = network.initial_memory(self._fresh.size).to(device).clone()
-        memory = None if self._memory is None else self._memory.clone()
-        nothing = np.zeros(self._fresh.shape, np.float32), np.zeros(len(self._games), bool)
-        steps, outcomes = [], [nothing]
-        for time in range(settings.horizon + 1):
-            seats, placing, fresh, *inputs = self._turn
-            rows = self._games * self._players + seats
-            recalled = () if memory is None else (self._memory[rows], fresh)
-            probs, values, *after = act(*inputs, *recalled)
+    def play(self, network: nn.Module) -> Rollout:
+        """Make `horizon` moves in each game, and look at the turns that follow."""
+        actor, horizon = Actor(network), self._settings.horizon
+        if self._memory is None:
+            self._memory = actor.initial_memory(self._fresh.size)
+            self._decoy_memory = actor.initial_memory(self._fresh.size)
+        first_memory = None if self._memory is None else self._memory.clone()
+        rewards = np.zeros((horizon + 1, *self._fresh.shape), np.float32)
+        over = np.zeros(rewards.shape[:2], bool)
+        steps = []
+        for time in range(horizon + 1):
+            turns, is_played = self._turns, time < horizon  # the last only lends its value
+            probs, values = self._ask(actor, turns, self._memory, is_played)
             actions = sample_actions(probs, self._rng.random((len(probs), 1), np.float32))
-            steps.append((values, seats, rows, actions, probs, placing, fresh, *inputs))
-            if time < settings.horizon:  # the last turn only lends its value to earlier ones
-                if after:
-                    self._memory[rows] = after[0]
-                outcomes.append(self._step(seats, actions))
-        values, seats, rows, *arrays = map(np.stack, zip(*steps, strict=True))
-        rewards, over = map(np.stack, zip(*outcomes, nothing, strict=True))
-        paid = BatchStep(arrays[4], arrays[5], seats, rewards, over, over)
-        advantages, judged = advantages_by_seat(paid, values, settings.gae_lambda)
+            step = turns._asdict() | {
+                "actions": actions,
+                "values": values,
+                "log_probs": log_of(probs),
+            }
+            if self._decoys:
+                step["redrawn"] = log_of(self._with_decoys(self._decoys, actor, probs, is_played))
+            steps.append({name: each for name, each in step.items() if each is not None})
+            if is_played:
+                rewards[time], over[time] = self._step(actions)
 
-        kept, weights = np.flatnonzero(judged), np.ones(judged.sum(), np.float32)
-        if memory is not None:
-            kept, weights = _sequences(kept, rows.ravel()[kept])
-            memory = memory[rows.ravel()[kept[:, 0]]]
-        advantages, returns, actions, probs, placing, fresh, *inputs = (
-            each.reshape(-1, *each.shape[2:])[kept]
-            for each in (advantages, advantages + values, *arrays)
+        arrays = {name: np.concatenate([step[name] for step in steps]) for name in steps[0]}
+        seats = arrays.pop("seats").astype(np.int64).reshape(over.shape)
+        places, weights = np.arange(seats.size), np.ones(seats.size, np.float32)
+        if first_memory is not None:
+            rows = self._rows(seats).ravel()
+            order, places, weights = _sequences(rows)
+            arrays = {name: each[order] for name, each in arrays.items()}
+            first_memory = first_memory[rows[order[:, 0]]]
+        arrays["action_masks"] = arrays["action_masks"].view(bool)
+        arrays |= {"weights": weights, "advantages": 0 * weights, "returns": arrays["values"]}
+        tensors = {name: torch.from_numpy(each).to(actor.device) for name, each in arrays.items()}
+        moves = Moves(**tensors, players=self._players, memory=first_memory)
+        return Rollout(moves, places.reshape(seats.shape), seats, rewards, over)
+
+    def _rows(self, seats: Ints) -> Ints:
+        return self._games * self._players + seats
+
+    def _ask(
+        self, actor: Actor, turns: Turns, memory: Tensor | None, remember: bool
+    ) -> tuple[FloatRows, NDArray[np.float32]]:
+        """Return the network's probabilities and values, and keep what it remembers of them."""
+        if memory is None:
+            return actor.assess(turns.observations, turns.action_masks, turns.beliefs)
+        rows = self._rows(turns.seats)
+        probs, values, after = actor.step(
+            turns.observations, turns.action_masks, memory[rows], turns.fresh
         )
-        tensors = actions, log_of(probs), placing, advantages, returns, weights, fresh
-        on_device: list[Any] = [torch.from_numpy(each).to(device) for each in tensors]
-        return Moves._make([*on_device, inputs, memory, self._players, None])
+        if remember:
+            memory[rows] = after
+        return probs, values
 
-    def _observe(self) -> tuple[Any, ...]:
-        """Return the seats to move, their `placing` and `fresh`, and the network's inputs."""
+    def _with_decoys(
+        self, decoys: Decoys, actor: Actor, probs: FloatRows, remember: bool
+    ) -> FloatRows:
+        """Return what `probs` would be, had each mover held its decoy for the whole round."""
+        turns = self._turns
+        seen, differs = decoys.show(self._rows(turns.seats), turns.observations, turns.placing)
+        if self._decoy_memory is not None:
+            return self._ask(
+                actor, turns._replace(observations=seen), self._decoy_memory, remember
+            )[0]
+        redrawn = probs.copy()
+        if differs.any():
+            redrawn[differs] = actor.probabilities(seen[differs], turns.action_masks[differs])
+        return redrawn
+
+    def _observe(self) -> Turns:
         states = self._batch.states
         seats = states["to_move"].astype(np.int64)
-        inputs = self._batch.observe(self._games, seats, self._settings.env_version)
-        return seats, states["phase"] == PLACEMENT, self._fresh[self._games, seats], *inputs
+        observations, masks = self._batch.observe(self._games, seats, self._settings.env_version)
+        face_down = states["cards"] * (states["status"] == FACE_DOWN)
+        hidden = face_down[self._games[:, None], CLAN_AT[self._players, seats]].view(np.int8)
+        hidden[:, 0] = 0  # the mover's own
+        placing, fresh = states["phase"] == PLACEMENT, self._fresh[self._games, seats]
+        return Turns(seats, observations, masks, hidden, placing, fresh)
 
-    def _step(self, seats: Ints, actions: Ints) -> tuple[Any, Any]:
+    def _step(self, actions: Ints) -> tuple[FloatRows, Flags]:
         """Play on to the learner's next turns. Return rewards by seat, and which games ended."""
         batch, backpacks = self._batch, self._batch.states["backpacks"][:, : self._players]
         if batch.first_illegal(self._games, actions) is not None:  # only NaN draws one
-            raise ValueError(DIVERGED)
+            raise DivergenceError
         before = backpacks.astype(np.float32)
         batch.play(self._games, actions)
         take_turns(batch, self._opponents)
         rewards = REWARDS[self._players, batch.states["winners"], : self._players]
         rewards += self._settings.backpack_reward * (backpacks - before)
-        self._fresh[self._games, seats], over = False, batch.over()
+        self._fresh[self._games, self._turns.seats], over = False, batch.over()
         self._deal(np.flatnonzero(over))
-        self._turn = self._observe()
+        self._turns = self._observe()
         return rewards.astype(np.float32), over
 
     def _deal(self, games: Ints) -> None:
@@ -164,29 +196,49 @@ def _own_seats(ruleset: RuleSet, counts: Ints) -> Ints:
     return counts % (ruleset.num_players if ruleset.position else 1)
 
 
-def log_of(probs: NDArray[np.float32]) -> NDArray[np.float32]:
-    return np.log(np.maximum(probs, 1e-30))
+def log_of(probs: FloatRows) -> FloatRows:
+    logs: FloatRows = np.log(probs + np.float32(1e-30))
+    return logs
 
 
-def _sequences(moves: Ints, seats: Ints) -> tuple[Ints, NDArray[np.float32]]:
-    """Arrange moves as (seats, T), each seat's in order and padded with its last. Add weights."""
+def _sequences(seats: Ints) -> tuple[Ints, Ints, NDArray[np.float32]]:
+    """Arrange turns as (seats, T), each seat's in order and padded with its last.
+
+    Return the turn at each place, each turn's place among them all, and weights of 0 for padding.
+    """
     counts = np.unique(seats, return_counts=True)[1][:, None]
-    times = np.arange(counts.max(initial=1))
-    places = counts.cumsum(axis=0) - counts + np.minimum(times, counts - 1)
-    return moves[np.argsort(seats, kind="stable")][places], (times < counts).astype(np.float32)
+    times = np.arange(counts.max())
+    starts = counts.cumsum(axis=0) - counts
+    order = np.argsort(seats, kind="stable")[starts + np.minimum(times, counts - 1)]
+    places = np.flatnonzero(times < counts)[order[times < counts].argsort()]
+    return order, places, (times < counts).astype(np.float32)
+
+
+def probe_of(ruleset: RuleSet, env_version: int) -> Probe:
+    """Return the first turns of some fixed, random play. Stored signatures depend on them."""
+    batch, game, turns = SeatedBatch(ruleset, 1), np.zeros(1, np.int64), []
+    for turn in range(_PROBE_TURNS):
+        if batch.over()[0]:
+            batch.deal(game, np.array([turn], np.uint64))
+        turns.append(batch.observe(game, batch.states["to_move"].astype(np.int64), env_version))
+        legal = np.flatnonzero(turns[-1][1])
+        batch.play(game, legal[[37 * turn % len(legal)]])
+    return Probe(*map(np.concatenate, zip(*turns, strict=True)))
 
 
 def win_share(policy: Policy, field: Policy, ruleset: RuleSet, settings: TrainingSettings) -> float:
     """Return a point of the learning curve: one seat's share against `field`, on fixed deals."""
     rng, series, total = np.random.default_rng(settings.seed), settings.series, 0.0
     lap = ruleset.num_players if ruleset.position else 1
-    batch = SeatedBatch(ruleset, -(-settings.evaluation_games // (series * lap)) * lap, series)
-    games = np.arange(batch.size)
-    seats = _own_seats(ruleset, games)
-    batch.holders[:] = 1
-    batch.holders[games, seats] = 0
-    players = [Player(each, rng) for each in (policy, field)]
-    for _ in batch.deal_series(draw_deals(rng, batch.size * series).reshape(-1, series)):
-        take_turns(batch, players)
-        total += SHARES[ruleset.num_players, batch.states["winners"], seats].mean()
-    return total / series
+    tables = -(-settings.evaluation_games // (series * lap)) * lap
+    for first in range(0, tables, _EVALUATED_AT_ONCE):
+        batch = SeatedBatch(ruleset, min(_EVALUATED_AT_ONCE, tables - first), series)
+        games = np.arange(batch.size, dtype=np.int64)
+        seats = _own_seats(ruleset, first + games)
+        batch.holders[:] = 1
+        batch.holders[games, seats] = 0
+        players = [Player(each, rng) for each in (policy, field)]
+        for _ in batch.deal_series(draw_deals(rng, batch.size * series).reshape(-1, series)):
+            take_turns(batch, players)
+            total += SHARES[ruleset.num_players, batch.states["winners"], seats].sum()
+    return total / (tables * series)

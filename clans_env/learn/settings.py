@@ -3,29 +3,59 @@
 from dataclasses import dataclass, fields
 from typing import Annotated, Any, get_args
 
+import torch
+
 from clans_env.game.openings import describe_opening, rules_of
 from clans_env.game.ruleset import MAX_SEED, DeckSpec, RuleSet, check_series
+from clans_env.learn.ranks import MAX_WORKERS, usable_workers
 from clans_env.support.checks import as_finite, brief, whole_number
 from clans_env.support.files import PathLike
 from clans_env.view import check_env_version
 
-# Defaults, by algorithm. The searches of docs/baselines.md chose the rates and the entropies.
-_BOTH = {
-    **{"games": 256, "horizon": 32, "minibatches": 16, "guess_magnet": 0},
-    **{"placement_entropy": 0.02, "guess_entropy": 0.002, "early_entropy": 1},
+# The defaults are those of self-play on the full game, unless a later table says otherwise.
+_SELF_PLAY = {
+    **{"steps": 8_000_000, "games": 512, "horizon": 32, "minibatches": 16, "learning_rate": 0.004},
+    **{"placement_entropy": 0.2, "guess_entropy": 0.004, "early_entropy": 1},
+    **{"information_penalty": 0.1, "gae_lambda": 0.6, "value_weight": 1},
+    **{"kl_weight": 0, "magnet": 0, "guess_magnet": 0},
 }
 ALGORITHMS = {
-    "mmd": _BOTH | {"learning_rate": 0.016, "averaging": 0.4, "kl_weight": 0.05, "magnet": 0.1},
-    "ppo": _BOTH | {"learning_rate": 0.008, "averaging": 0.1, "kl_weight": 0, "magnet": 0},
+    "mmd": _SELF_PLAY | {"averaging": 0.4, "kl_weight": 0.05, "magnet": 0.1},
+    "ppo": _SELF_PLAY | {"averaging": 0.1},
+    "rnad": _SELF_PLAY
+    | {
+        "averaging": 0.1,
+        "magnet": 0.2,
+        "guess_magnet": 0.02,
+        "placement_entropy": 0,
+        "guess_entropy": 0,
+    },
+}
+# A fixed opponent does not learn to read the network, so there is little to hide.
+_AGAINST_OTHERS = {
+    **{
+        "steps": 1_000_000,
+        "games": 256,
+        "learning_rate": 0.008,
+        "gae_lambda": 0.5,
+        "value_weight": 0.25,
+    },
+    **{"placement_entropy": 0.02, "guess_entropy": 0.002, "information_penalty": 0},
 }
 # A named position is a short game, in which guesses must be mixed as well as placements.
-_SHORT = {"games": 128, "horizon": 16, "minibatches": 4, "learning_rate": 0.008, "early_entropy": 3}
+_SHORT = {
+    **{"steps": 1_000_000, "games": 128, "horizon": 16, "minibatches": 4, "learning_rate": 0.008},
+    **{"early_entropy": 3, "information_penalty": 0},
+}
 _MAGNETS = {"magnet": 0.2, "guess_magnet": 0.2}
-ON_NAMED_POSITIONS = {
+_ON_NAMED_POSITIONS = {
     "mmd": _SHORT | {"placement_entropy": 0.04, "guess_entropy": 0.04} | _MAGNETS,
     "ppo": _SHORT | {"placement_entropy": 0.08, "guess_entropy": 0.08},
+    "rnad": _SHORT | _MAGNETS,
 }
-_MMD_ONLY = ("kl_weight", "magnet", "guess_magnet")
+_UNUSED = {"mmd": (), "ppo": ("kl_weight", "magnet", "guess_magnet"), "rnad": ("kl_weight",)}
+_MOST = {"checkpoints": 10_000, "evaluation_games": 1_000_000, "workers": MAX_WORKERS}
+_LEAST_GAMES = 64  # for each rank that "auto" starts. With fewer, it would mostly wait for the rest
 LISTS = {"opponents": str, "players": int, "evaluate_against": str}  # and what each lists
 _UNSET: Any = None
 _FRACTIONS, _FROM_ZERO = ("anneal", "gae_lambda", "averaging"), ("seed", "env_version")
@@ -36,15 +66,16 @@ class TrainingSettings:
     """Advantages are not normalised, so each weight in the loss is a price in units of reward."""
 
     out: Annotated[PathLike, "the run's folder. The same command resumes it"] = "runs/train"
-    algorithm: Annotated[str, "mmd, for magnetic mirror descent, or ppo"] = "mmd"
+    algorithm: Annotated[str, "mmd (magnetic mirror descent), ppo or rnad"] = "mmd"
     opponents: Annotated[Any, "self or policies, from which each other seat is drawn"] = ("self",)
     players: Annotated[Any, "one batch of games for each count (default: 3)"] = _UNSET
     series: Annotated[int, "games against the same opponents"] = 1
-    steps: Annotated[int, "the network's moves, over all seats and counts"] = 1_000_000
+    steps: Annotated[int, "the network's moves, over all seats and counts"] = _UNSET
     seed: Annotated[int, "decides the first weights, the deals and all play"] = 0
-    workers: Annotated[int, "local ranks. They change a run's speed, and not its recipe"] = 1
+    workers: Annotated[int, "local ranks, or auto for one on each core"] = 1
     device: Annotated[Any, "a torch device, for the rollouts and the update"] = "cpu"
     threads: Annotated[int, "torch's threads in each rank"] = 1
+    bfloat16: Annotated[bool, "update the slot network in it (default: if the CPU has it)"] = _UNSET
     env_version: Annotated[int, "0 has no log of this round and the last"] = 1
     deck: Annotated[DeckSpec, "a TOML deck file"] = None
     max_rounds: Annotated[int, "of a game (default: 50)"] = _UNSET
@@ -62,37 +93,47 @@ class TrainingSettings:
     muon: Annotated[bool, "train the hidden matrices with Muon instead of Adam"] = True
     averaging: Annotated[float, "the saved weights average about this share of the run"] = _UNSET
 
-    gae_lambda: Annotated[float, "along each seat's own moves"] = 0.5
+    gae_lambda: Annotated[float, "along each seat's own moves"] = _UNSET
     clip: Annotated[float, "PPO's bound on the ratio of probabilities"] = 0.2
-    value_weight: Annotated[float, "of the value's squared error"] = 0.25
+    value_weight: Annotated[float, "of the value's squared error"] = _UNSET
     placement_entropy: Annotated[float, "the reward for a nat, times 2 / players"] = _UNSET
     guess_entropy: Annotated[float, "the same for guesses and extras"] = _UNSET
     early_entropy: Annotated[float, "both start this many times higher, and anneal"] = _UNSET
+    information_penalty: Annotated[float, "for a nat that a guess tells, times 2 / players"] = (
+        _UNSET
+    )
     kl_weight: Annotated[float, "mmd's price for a nat from the policy that played"] = _UNSET
-    magnet: Annotated[float, "mmd's price for a nat from the average's placements"] = _UNSET
+    magnet: Annotated[float, "mmd's and rnad's, for a nat from the magnet's placements"] = _UNSET
     guess_magnet: Annotated[float, "the same for guesses and extras"] = _UNSET
 
     checkpoints: Annotated[int, "how many times to evaluate and save"] = 10
-    evaluate_against: Annotated[Any, "the learning curve's opponents"] = ("counter",)
+    evaluate_against: Annotated[Any, "the learning curve's opponents"] = ("counter", "champion")
     evaluation_games: Annotated[int, "for each point of the curve"] = 1000
 
     def __post_init__(self) -> None:
         """Check all that can be checked now: a slip should not surface an hour into a run."""
         if not isinstance(self.algorithm, str) or self.algorithm not in ALGORITHMS:
-            raise ValueError(f'algorithm must be "mmd" or "ppo", not {brief(self.algorithm)}.')
+            raise ValueError(
+                f'algorithm must be "mmd", "ppo" or "rnad", not {brief(self.algorithm)}.'
+            )
         usual = rules_of(None, self.deck, self.max_rounds, self.position)
         defaults: dict[str, float] = {"players": usual.num_players, "max_rounds": usual.max_rounds}
-        defaults = ALGORITHMS[self.algorithm] | defaults
+        defaults |= ALGORITHMS[self.algorithm] | {"bfloat16": has_bfloat16(self.device)}
+        if not any(map(is_self, _as_tuple(self.opponents))):
+            defaults |= _AGAINST_OTHERS
         if usual.position and usual.position.name:
-            defaults |= ON_NAMED_POSITIONS[self.algorithm]
+            defaults |= _ON_NAMED_POSITIONS[self.algorithm]
         elif usual.position:  # a file may be edited during the run
             object.__setattr__(self, "position", describe_opening(usual))
         for field in fields(self):
             name, value, kind = field.name, getattr(self, field.name), get_args(field.type)[0]
             if value is _UNSET:
                 value = defaults.get(name)
+            if name == "workers" and value == "auto":
+                continue
             if kind is int:
-                value = whole_number(name, value, int(name not in _FROM_ZERO), MAX_SEED)
+                least, most = int(name not in _FROM_ZERO), _MOST.get(name, MAX_SEED)
+                value = whole_number(name, value, least, most)
             elif kind is float:
                 given, value, most = value, as_finite(value), 1 if name in _FRACTIONS else 10**6
                 if value is None or not 0 <= value <= most:
@@ -100,14 +141,41 @@ class TrainingSettings:
             elif kind is bool and not isinstance(value, bool):
                 raise ValueError(f"{name} must be True or False, not {brief(value)}.")
             elif name in LISTS:
-                value = tuple(value) if isinstance(value, list | tuple | range) else (value,)
+                value = _as_tuple(value)
                 if not value and name != "evaluate_against":
                     raise ValueError(f"{name} is empty. Name at least one, or leave it out.")
-            if self.algorithm == "ppo" and name in _MMD_ONLY and value:
-                raise ValueError(f"ppo has no {name}. Leave it out, or choose mmd.")
+            if name in _UNUSED[self.algorithm] and value:
+                raise ValueError(f"{self.algorithm} has no {name}. Leave it out, or choose mmd.")
             object.__setattr__(self, name, value)
+        if str(self.workers) == "auto":
+            object.__setattr__(self, "workers", self._most_workers())
         check_series(self.series, check_env_version(self.env_version))
         self.rulesets()
 
     def rulesets(self) -> list[RuleSet]:
         return [rules_of(each, self.deck, self.max_rounds, self.position) for each in self.players]
+
+    def _most_workers(self) -> int:
+        """A GPU is shared only if the user asks for ranks."""
+        most = self.games // max(_LEAST_GAMES, self.minibatches) if str(self.device) == "cpu" else 1
+        return max(min(usable_workers(self.threads), most, MAX_WORKERS), 1)
+
+
+def has_bfloat16(device: object) -> bool:
+    """Torch has no public way to ask, and emulated bfloat16 is slower than float32."""
+    return str(device) == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+
+
+def is_self(spec: object) -> bool:
+    return isinstance(spec, str) and spec.lower() == "self"
+
+
+def _as_tuple(value: object) -> tuple[object, ...]:
+    return tuple(value) if isinstance(value, list | tuple | range) else (value,)
+
+
+def name_of(spec: object) -> str:
+    """Name a policy alike in every process, as its address in memory would not."""
+    return (
+        str(spec) if isinstance(spec, str) or hasattr(spec, "__fspath__") else type(spec).__name__
+    )

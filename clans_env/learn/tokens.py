@@ -3,12 +3,13 @@
 import torch
 from torch import Tensor, nn
 
-from clans_env.agents.networks.layers import SCORES
-from clans_env.agents.networks.slots import NUM_FEATURES
-from clans_env.learn.network import TO_LOGITS, slot_features
+from clans_env.agents.networks.features import slot_features
+from clans_env.agents.networks.layers import SCORES, TO_LOGITS
+from clans_env.agents.networks.module_state import Constant
+from clans_env.agents.networks.slots import NUM_FEATURES, UNIT
 from clans_env.spec.game import MAX_CLANS, ROWS, VIRTUAL_CLAN
 from clans_env.support.checks import whole_number
-from clans_env.view import check_env_version
+from clans_env.view import check_env_version, check_observations
 
 
 class SlotTokens(nn.Module):
@@ -19,11 +20,15 @@ class SlotTokens(nn.Module):
         self.env_version = check_env_version(env_version)
         self.size = NUM_FEATURES[self.env_version]
 
+    # The features are compiled code already, which torch cannot trace.
+    @torch.compiler.disable  # type: ignore[untyped-decorator]
     def forward(self, observations: Tensor) -> Tensor:
         observations = torch.as_tensor(observations)
         turns = observations.reshape(-1, observations.shape[-1]).cpu()
-        tokens = slot_features(turns, self.env_version).to(observations.device).transpose(0, 1)
-        return tokens.contiguous().view(*observations.shape[:-1], *tokens.shape[1:])
+        features = torch.from_numpy(slot_features(check_observations(turns, self.env_version)))
+        # Bytes are the cheaper to move and to rearrange.
+        tokens = features.to(observations.device).transpose(0, 1).contiguous().float().div_(UNIT)
+        return tokens.view(*observations.shape[:-1], *tokens.shape[1:])
 
 
 class SlotHead(nn.Module):
@@ -34,7 +39,7 @@ class SlotHead(nn.Module):
         self.scores = nn.Linear(whole_number("width", width, 1), SCORES)
         for parameter in self.scores.parameters():
             parameter.data *= 0.01  # the policy starts near uniform
-        self.to_logits = nn.Buffer(TO_LOGITS.clone(), persistent=False)
+        self.to_logits = Constant(TO_LOGITS)
 
     def forward(self, slots: Tensor) -> Tensor:
         counts = [ROWS * clans for clans in range(VIRTUAL_CLAN + 1, MAX_CLANS + 1)]
@@ -44,4 +49,4 @@ class SlotHead(nn.Module):
                 f"SlotTokens gave, not {tuple(slots.shape)}."
             )
         scores: Tensor = self.scores(slots).flatten(-2)
-        return scores @ self.to_logits[: scores.shape[-1]]
+        return scores @ self.to_logits.tensor[: scores.shape[-1]]

@@ -1,38 +1,60 @@
 """The one trainer, from its run loop down to its loss."""
 
-import copy
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import product
 from time import perf_counter
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from clans_env.agents.networks.module import seeded
+from clans_env.agents.networks.module_state import copy_of
 from clans_env.agents.policy import Policy, check_players
 from clans_env.agents.registry import load_policy
 from clans_env.batch.memory import check_room, keep_freed_memory
 from clans_env.endgames import exploitability
 from clans_env.game.catalog import is_named
-from clans_env.learn.checkpoints import TrainingRun
-from clans_env.learn.modules import actor, check_device, freeze, make_optimizers
-from clans_env.learn.network import DIVERGED
+from clans_env.learn.modules import (
+    Actor,
+    check_device,
+    freeze,
+    layers_with_statistics,
+    set_to_play,
+)
+from clans_env.learn.moves import Moves, take
+from clans_env.learn.network import DivergenceError
+from clans_env.learn.optimizers import make_optimizers
 from clans_env.learn.ranks import ALONE, Ranks
-from clans_env.learn.rollouts import Collector, Moves, load_opponents, log_of, win_share
-from clans_env.learn.settings import TrainingSettings
+from clans_env.learn.rollouts import Collector, load_opponents, log_of, probe_of, win_share
+from clans_env.learn.runs import TrainingRun
+from clans_env.learn.settings import TrainingSettings, name_of
 
-_BYTES_PER_MOVE = 6000  # at the peak of a rollout
+_BYTES_PER_MOVE = 12_000  # at the peak of a rollout
+_UPDATES_TO_AGREE = 16  # ranks drift apart, since unlike machines round differently
+_STATISTICS_PASSES = 4  # after each update, on a minibatch each
+_FOREACH = "cpu", "cuda"  # the devices on which torch has one call for many tensors
 
 
 class Trainer:
-    """One rank's network, optimisers and games. Another recipe overrides `collect` or `loss`."""
+    """One rank's network, optimisers and games. Another algorithm overrides some of its methods.
+
+    Whatever a subclass adds to `networks` and `optimizers` is trained, shared and saved too.
+    """
+
+    algorithms: ClassVar[tuple[str, ...]] = ("mmd", "ppo")
 
     def __init__(
         self, network: nn.Module, settings: TrainingSettings, ranks: Ranks = ALONE
     ) -> None:
+        if settings.algorithm not in self.algorithms:
+            raise ValueError(
+                f"{type(self).__name__} runs {' or '.join(self.algorithms)}, not "
+                f"{settings.algorithm}. Set the algorithm to that, or use Trainer for mmd and ppo, "
+                "and RNaD for rnad."
+            )
         self.settings, self.ranks, self.step = settings, ranks, 0
         self.stride = settings.games * settings.horizon * len(settings.players)
         # A sequence is not split, and each seat's last move has no sequel yet.
@@ -42,19 +64,22 @@ class Trainer:
         needed = self.stride // ranks.count * _BYTES_PER_MOVE
         check_room(settings.games, needed, "Lower --games or --horizon.")
 
-        self.device = check_device(settings.device)
+        self.device = check_device(ranks.own_device(settings.device))
+        self.rng = np.random.default_rng([settings.seed, self.step, ranks.rank])
         self.network: Any = network.to(self.device)
-        self.average = copy.deepcopy(network) if settings.averaging else network
+        set_to_play(network)
+        self.average = self.copy(network) if settings.averaging else network
         self.networks = {"network": network}
         if settings.averaging:
             self.networks["average"] = self.average
-        self.optimizers = make_optimizers(network, settings.muon)
+        self._probe = probe_of(settings.rulesets()[0], settings.env_version)
+        self.optimizers = make_optimizers(network, settings.muon, self._probe)
         self.opponents = load_opponents(settings.opponents)
         self.fields = [load_policy(each) for each in settings.evaluate_against]
         for policy, players in product([*self.opponents[0], *self.fields], settings.players):
             check_players(policy, players)
         self.collectors: list[Any] = []
-        self._figures: dict[str, list[Any]] = defaultdict(list)
+        self._figures: dict[str, list[Tensor | float]] = defaultdict(list)
 
     def run(self, open_run: Callable[[], TrainingRun]) -> Policy:
         """Train to the end, and return the policy. Rank 0 alone resumes, evaluates and saves."""
@@ -65,15 +90,14 @@ class Trainer:
         with open_run() as run:
             run.restore(self.networks, self.optimizers)
             self.step = run.step
+            if run.checkpoint_due:  # it was stopped during an evaluation
+                self._checkpoint(run)
+            elif self.step >= self.settings.steps:
+                run.save_policy(self.policy())
             for figures in self.updates():
                 run.advance(self.stride, figures)
                 if run.checkpoint_due:
-                    self.evaluate(run, policy := self.policy())
-                    run.save_policy(policy, f"snapshot-{run.step:012}.npz")
-                    run.save_policy(policy)
-                    run.save(self.networks, self.optimizers)
-            if not (run.folder / "weights.npz").exists():  # a finished run's were removed
-                run.save_policy(self.policy())
+                    self._checkpoint(run)
         print(f"The weights are in {run.folder / 'weights.npz'}.")
         return self.policy()
 
@@ -81,87 +105,138 @@ class Trainer:
         """Train from rank 0's state to the end. Yield this rank's figures after each update."""
         settings, ranks = self.settings, self.ranks
         self.step = ranks.share(self.step)
-        ranks.copy_states(self.network, self.average, *self.optimizers)
+        ranks.copy_states(*self.networks.values(), *self.optimizers)
         self.rng = np.random.default_rng([settings.seed, self.step, ranks.rank])
         keep_freed_memory()
         while self.step < settings.steps:
             start = perf_counter()
             with seeded(int(self.rng.integers(2**63)), self.device):
-                self.network.eval()
-                self.update(self.collect())
-            ranks.copy_states(self.network)  # unlike machines round differently
-            self.step += self.stride
-            self._move_average()
+                played = self.collect()
+                self.update(played)
+                self.step += self.stride
+                self._move_average()
+                self._gather_statistics(played)
+            if self.step // self.stride % _UPDATES_TO_AGREE == 0:
+                ranks.copy_states(*self.networks.values())
             self.log({"speed/moves a second": self.stride / (perf_counter() - start)})
             figures, self._figures = self._figures, defaultdict(list)
             yield {name: float(sum(each) / len(each)) for name, each in figures.items()}
 
+    @torch.no_grad()
     def collect(self) -> Sequence[Any]:
-        """Play with the present network. Return a named tuple of arrays for each player count."""
+        """Play with the present network. Return `Moves` for each player count.
+
+        A subclass with a loss of its own may return any named tuples of arrays.
+        """
+        settings, played = self.settings, []
         if not self.collectors:
-            shared = (
-                self.ranks.part_of(self.settings.games),
-                self.opponents,
-                self.settings,
-                self.rng,
-            )
-            self.collectors = [Collector(each, *shared) for each in self.settings.rulesets()]
-        played = [collector.play(self.network) for collector in self.collectors]
-        for moves in played:
-            self._describe(moves)
-        pulled = self.settings.magnet or self.settings.guess_magnet
-        return [self._with_magnet(moves) if pulled else moves for moves in played]
+            shared = self.ranks.part_of(settings.games), self.opponents, settings, self.rng
+            self.collectors = [Collector(rules, *shared) for rules in settings.rulesets()]
+        for collector in self.collectors:
+            rollout = collector.play(self.network)
+            moves = rollout.moves._replace(magnet=self.magnet(rollout.moves))
+            values, costs = self.values(moves), self.costs(moves)
+            played.append(rollout._replace(moves=moves).credit(values, costs, settings.gae_lambda))
+            self._describe(played[-1])
+        return played
+
+    def magnet(self, moves: Moves) -> Tensor | None:
+        """Return the moving average's log-probabilities, in the moves for which it has a price."""
+        if not (self.settings.magnet or self.settings.guess_magnet):
+            return None
+        if moves.memory is not None:
+            return moves.replay(self.average)[0]
+        magnet, actor = moves.log_probs.cpu().numpy().copy(), Actor(self.average)
+        seen, masks = (each.cpu().numpy().view(np.int8) for each in moves.inputs)
+        priced = np.flatnonzero(moves.placing.cpu() | bool(self.settings.guess_magnet))
+        for first in range(0, len(priced), self.settings.games):
+            rows = priced[first : first + self.settings.games]
+            magnet[rows] = log_of(actor.probabilities(seen[rows], masks[rows]))
+        return torch.from_numpy(magnet).to(self.device)
+
+    def values(self, moves: Moves) -> Tensor:
+        """Return the values (B,) from which advantages are measured. A critic may give its own."""
+        return moves.values
+
+    def costs(self, moves: Moves) -> Tensor:
+        """Return the reward (B,) that each move takes from its maker, for the others to share."""
+        return torch.zeros_like(moves.values)
 
     def update(self, played: Sequence[Any]) -> None:
         """Take a step of gradient descent for each minibatch, which has a part of every batch."""
-        settings, parameters = self.settings, list(self.network.train().parameters())
+        settings, parameters = self.settings, []
         for optimizer, rate in zip(self.optimizers, self.learning_rates(), strict=True):
-            optimizer.param_groups[0]["lr"] = rate
+            for group in optimizer.param_groups:
+                group["lr"] = rate
+                parameters += group["params"]
         for _ in range(settings.epochs):
-            orders = [self.rng.permutation(len(moves[0])) for moves in played]
+            orders = [
+                torch.from_numpy(self.rng.permutation(len(each[0]))).long() for each in played
+            ]
             for part in range(settings.minibatches):
                 for parameter in parameters:
                     parameter.grad = None
                 for moves, order in zip(played, orders, strict=True):
                     if len(rows := order[part :: settings.minibatches]):
-                        torch.autograd.backward(self.loss(moves._make(_take(moves, rows))))
-                self.ranks.average_gradients(self.network)
-                norm = nn.utils.clip_grad_norm_(parameters, 1.0)
+                        torch.autograd.backward(self.loss(take(moves, rows)))
+                self.ranks.average_gradients(parameters)
+                norm = nn.utils.clip_grad_norm_(
+                    parameters, 1.0, foreach=self.device.type in _FOREACH
+                )
                 if not norm.isfinite():
-                    raise ValueError(DIVERGED)
+                    raise DivergenceError
                 for optimizer in self.optimizers:
                     optimizer.step()
                 self.log({"train/gradient_norm": norm})
         self.log({"train/learning_rate": self.learning_rate()})
 
     def loss(self, moves: Any) -> Tensor:
-        """Return a minibatch's loss: PPO's, and for mirror descent two divergences more."""
-        settings, weights = self.settings, moves.weights / moves.weights.sum()
+        """Return a minibatch's loss."""
         log_probs, values = moves.replay(self.network)
-        probs, log_ratios = log_probs.softmax(dim=-1), log_probs - moves.log_probs
-
-        taken = log_ratios.gather(-1, moves.actions[..., None])[..., 0]
-        policy_loss = -self.surrogate(taken, moves.advantages, weights)
+        policy_loss = self.policy_losses(moves, log_probs)
         value_loss = (values - moves.returns).square()
-        entropy = -(probs * log_probs).sum(dim=-1)
-        losses = policy_loss + settings.value_weight * value_loss - self._prices(moves) * entropy
-        if settings.kl_weight:  # KL(new ‖ old), the step of mirror descent
-            losses = losses + settings.kl_weight * (probs * log_ratios).sum(dim=-1)
-        if moves.magnet is not None:  # KL(new ‖ average), without which mixed moves would cycle
-            magnet_kl = (probs * (log_probs - moves.magnet)).sum(dim=-1)
-            prices = torch.where(moves.placing, settings.magnet, settings.guess_magnet)
-            losses = losses + prices * magnet_kl
+        self.log({"train/policy_loss": policy_loss, "train/value_loss": value_loss}, moves.weights)
+        losses = policy_loss + self.settings.value_weight * value_loss
+        return cast(Tensor, moves.mean(losses + self.penalties(moves, log_probs)))
 
-        self.log({"train/policy_loss": policy_loss, "train/value_loss": value_loss}, weights)
-        self.log({"train/entropy": entropy}, weights)
-        total: Tensor = (weights * losses).sum()
-        return total
+    def policy_losses(self, moves: Moves, log_probs: Tensor) -> Tensor:
+        """Return PPO's loss for each move, given the network's log-probabilities now."""
+        log_ratios = moves.taken(log_probs) - moves.taken(moves.log_probs)
+        return -self.surrogate(log_ratios, moves.advantages, moves.weights)
+
+    def penalties(self, moves: Moves, log_probs: Tensor) -> Tensor:
+        """Return what each move pays for its lack of entropy, and for its `divergences`."""
+        settings = self.settings
+        # The prices of entropy shrink with the equal share, as a move's stakes do.
+        scale = (1 + (settings.early_entropy - 1) * self._remaining()) * 2 / moves.players
+        prices = scale * moves.by_phase(settings.placement_entropy, settings.guess_entropy)
+        # All are expectations under the policy, so one sum serves. Its gradient lies in the
+        # probabilities alone, since their logarithms' gradients have a mean of 0.
+        with torch.no_grad():
+            divergences = [(price, to) for price, to in self.divergences(moves) if to is not None]
+            nats = log_probs * sum((price for price, _ in divergences), prices)[..., None]
+            for price, reference in divergences:
+                nats.addcmul_(price[..., None], reference, value=-1)
+        return (log_probs.softmax(dim=-1) * nats).sum(dim=-1)
+
+    def divergences(self, moves: Moves) -> list[tuple[Tensor, Tensor | None]]:
+        """Return each price (B,) of a KL(policy ‖ other), with the other's log-probabilities."""
+        settings = self.settings
+        found = [
+            (moves.by_phase(0, settings.information_penalty * 2 / moves.players), moves.redrawn)
+        ]
+        if settings.algorithm == "mmd":
+            # The step of mirror descent, and the pull without which mixed moves would cycle.
+            found.append((moves.by_phase(settings.kl_weight, settings.kl_weight), moves.log_probs))
+            found.append((moves.by_phase(settings.magnet, settings.guess_magnet), moves.magnet))
+        return found
 
     def surrogate(self, log_ratios: Tensor, advantages: Tensor, weights: Tensor) -> Tensor:
         """Return PPO's clipped objective for each move. Log its diagnostics, under `weights`."""
         ratios, clip = log_ratios.exp(), self.settings.clip
         clipped = ratios.clamp(1 - clip, 1 + clip)
-        approx_kl = ratios - 1 - log_ratios
+        with torch.no_grad():
+            approx_kl = ratios - 1 - log_ratios
         self.log({"train/approx_kl": approx_kl, "train/clip_fraction": clipped != ratios}, weights)
         return torch.minimum(ratios * advantages, clipped * advantages)
 
@@ -171,11 +246,16 @@ class Trainer:
     def learning_rates(self) -> list[float]:
         return [self.learning_rate()] * len(self.optimizers)
 
+    @staticmethod
+    def copy(network: nn.Module) -> nn.Module:
+        """Return a deep copy, even of a network that is compiled or keeps its activations."""
+        return copy_of(network)
+
     def policy(self) -> Policy:
         """Return a frozen copy of the moving average of the weights."""
-        return cast(Policy, freeze(self.average, self.settings.env_version))
+        return cast(Policy, freeze(self.average, self.settings.env_version, self._probe))
 
-    def evaluate(self, run: TrainingRun, policy: Any) -> None:
+    def evaluate(self, run: TrainingRun, policy: Policy) -> None:
         """Add points to the learning curve, at a checkpoint."""
         for spec, field in zip(self.settings.evaluate_against, self.fields, strict=True):
             for rules in dict.fromkeys(self.settings.rulesets()):
@@ -186,7 +266,7 @@ class Trainer:
             run.record_exploitability(exploitability(policy, name)[name].mean)
 
     @torch.no_grad()
-    def log(self, figures: Mapping[str, Any], weights: Tensor | None = None) -> None:
+    def log(self, figures: Mapping[str, Tensor | float], weights: Tensor | None = None) -> None:
         """Note numbers, or weighted means of tensors. TensorBoard gets their means by update."""
         for name, value in figures.items():
             self._figures[name].append(value + 0 if weights is None else _mean(value, weights))
@@ -194,59 +274,45 @@ class Trainer:
     def _remaining(self) -> float:
         return 1 - self.settings.anneal * self.step / self.settings.steps
 
-    def _prices(self, moves: Moves) -> Tensor:
-        """Those of entropy shrink with the equal share, as a move's stakes do."""
-        settings = self.settings
-        scale = (1 + (settings.early_entropy - 1) * self._remaining()) * 2 / moves.players
-        prices = torch.where(moves.placing, settings.placement_entropy, settings.guess_entropy)
-        return scale * prices
+    def _checkpoint(self, run: TrainingRun) -> None:
+        self.evaluate(run, policy := self.policy())
+        run.save(self.networks, self.optimizers, policy)
 
     def _describe(self, moves: Moves) -> None:
         unexplained, variance = (
-            _mean((each - _mean(each, moves.weights)).square(), moves.weights)
+            moves.mean((each - moves.mean(each)).square())
             for each in (moves.advantages, moves.returns)
         )
         self.log({"train/explained_variance": 1 - unexplained / (variance + 1e-12)})
-        surprise = -moves.log_probs.gather(-1, moves.actions[..., None])[..., 0]
-        for phase, chosen in ("placement", moves.placing), ("guess", ~moves.placing):
-            self.log({f"{phase} entropy/{moves.players} players": surprise}, moves.weights * chosen)
-
-    @torch.no_grad()
-    def _with_magnet(self, moves: Moves) -> Moves:
-        """Add the moving average's log-probabilities, for the moves that have a price at least."""
-        if moves.memory is not None:
-            return moves._replace(magnet=moves.replay(self.average.eval())[0])
-        magnet, act = np.zeros(moves.log_probs.shape, np.float32), actor(self.average.eval())
-        priced = np.flatnonzero(moves.placing.cpu() | bool(self.settings.guess_magnet))
-        size = self.settings.games
-        for rows in (priced[at : at + size] for at in range(0, len(priced), size)):
-            magnet[rows] = log_of(act(*_take(moves.inputs, rows))[0])
-        return moves._replace(magnet=torch.from_numpy(magnet).to(self.device))
+        surprise, guesses = -moves.taken(moves.log_probs), moves.weights * ~moves.placing
+        self.log({"train/entropy": surprise}, moves.weights)
+        for phase, weights in ("placement", moves.weights - guesses), ("guess", guesses):
+            self.log({f"{phase} entropy/{moves.players} players": surprise}, weights)
+        if moves.redrawn is not None:
+            shown = -surprise - moves.taken(moves.redrawn)
+            self.log({f"guess information/{moves.players} players": shown}, guesses)
 
     @torch.no_grad()
     def _move_average(self) -> None:
         weight = self.stride / max(self.stride, self.settings.averaging * self.step)
         for slow, fast in zip(self.average.parameters(), self.network.parameters(), strict=True):
-            slow.lerp_(fast, weight)
-        for kept, latest in zip(self.average.buffers(), self.network.buffers(), strict=True):
-            kept.copy_(latest)
+            slow.lerp_(fast, weight) if slow.is_floating_point() else slow.copy_(fast)
+
+    @torch.no_grad()
+    def _gather_statistics(self, played: Sequence[object]) -> None:
+        """Show these moves to layers such as BatchNorm. The average has statistics of its own."""
+        size = max(self.stride // self.ranks.count // self.settings.minibatches, 2)
+        for network in dict.fromkeys([self.network, self.average]):
+            if layers := layers_with_statistics(network):
+                for layer in layers:
+                    layer.training = True
+                for moves in [
+                    each for each in played if isinstance(each, Moves)
+                ] * _STATISTICS_PASSES:
+                    rows = self.rng.permutation(len(moves.actions))[:size]
+                    take(moves, torch.from_numpy(rows).long()).replay(network)
+                set_to_play(network)
 
 
-def name_of(spec: object) -> str:
-    """Name a policy alike in every process, as its address in memory would not."""
-    return (
-        str(spec) if isinstance(spec, str) or hasattr(spec, "__fspath__") else type(spec).__name__
-    )
-
-
-def _take(parts: Any, rows: Any) -> Any:
-    """Select rows of an array, or of each array in a sequence."""
-    if isinstance(parts, list | tuple):
-        return [_take(each, rows) for each in parts]
-    if isinstance(parts, Tensor):  # several times faster than indexing
-        return parts.index_select(0, torch.from_numpy(rows).to(parts.device))
-    return parts[rows] if isinstance(parts, np.ndarray) else parts
-
-
-def _mean(values: Tensor, weights: Tensor) -> Tensor:
+def _mean(values: Tensor | float, weights: Tensor) -> Tensor:
     return (values * weights).sum() / weights.sum().clamp(min=1e-12)

@@ -6,10 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from clans_env.agents.networks.layers import MAX_DEPTH, MAX_WIDTH
+from clans_env.agents.networks.layers import MAX_DEPTH, MAX_WIDTH, TO_LOGITS
+from clans_env.agents.networks.module_state import Constant
 from clans_env.agents.networks.weights import Weights
-from clans_env.spec.game import ROWS
+from clans_env.spec.game import MAX_CLANS, ROWS
 from clans_env.support.checks import whole_number
+
+# Which slots belong to each row, and then to each clan. A smaller table uses its top left corner.
+_MEMBERS = np.vstack([np.tile(np.eye(ROWS), MAX_CLANS), np.eye(MAX_CLANS).repeat(ROWS, axis=1)])
 
 
 class SlotTrunk(nn.Module):
@@ -34,6 +38,7 @@ class SlotTrunk(nn.Module):
             scale = (0.01 if layer in heads else 1.0) / inputs**0.5
             self.weights[layer] = torch.tensor(rng.normal(0, scale, (outputs, inputs))).float()
             self.biases[layer] = torch.zeros(outputs)
+        self.members, self.to_logits = Constant(_MEMBERS), Constant(TO_LOGITS)
 
     def _frozen(self, kind: str, env_version: int) -> Weights:
         arrays = {name: each.detach().cpu().numpy().copy() for name, each in self._named().items()}
@@ -49,29 +54,33 @@ class SlotTrunk(nn.Module):
         weight, bias = self.weights[layer], self.biases[layer]
         return nn.functional.linear(inputs, weight.to(inputs.dtype), bias.to(inputs.dtype))
 
-    def _trunk(self, features: Tensor) -> Tensor:
-        """Map scaled features by [slot, turn] to the slots' last layer."""
+    def _members(self, slots: Tensor) -> Tensor:
+        """Pooling is a product with this matrix, which is several times faster than sums."""
+        return self.members.tensor[: ROWS + len(slots) // ROWS, : len(slots)].to(slots.dtype)
+
+    def _clans(self, slots: Tensor) -> Tensor:
+        """Return the mean of each clan's slots."""
+        return mix(self._members(slots)[ROWS:] / ROWS, slots)
+
+    def _trunk(self, features: Tensor, unit: float = 1) -> Tensor:
+        """Map features by [slot, turn], in which `unit` stands for 1, to the slots' last layer."""
         linear, by_slot = self._linear, (*features.shape[:2], self.width)
-        # Pooling is a product with this matrix, which is several times faster than sums over axes.
-        members = slot_members(len(features) // ROWS).to(features)
-        means = members / ROWS
-        # The slots are by far the largest tensor, so they are changed in place.
-        slots = linear("embed", features.flatten(0, 1)).relu_().view(by_slot)
+        members = self._members(features)
+        # The slots are by far the largest tensor, so they are changed in place, and whatever can
+        # be done to a smaller one is.
+        embed = (self.weights["embed"] / unit).to(self.dtype), self.biases["embed"].to(self.dtype)
+        slots = nn.functional.linear(features.flatten(0, 1), *embed).relu_()
         for block in range(self.depth):
-            table, rows, clans = torch.split(mix(means, slots), [1, ROWS, len(slots) // ROWS])
-            table = linear(f"spread{block}", linear(f"gather{block}", table / ROWS).relu())
+            pools = mix(members / ROWS, slots.view(by_slot))
+            rows, clans = torch.split(pools, [ROWS, len(pools) - ROWS])
+            table = linear(f"spread{block}", linear(f"gather{block}", rows.mean(dim=0)).relu())
+            table = table + self.biases[f"slot{block}"].to(self.dtype)
             news = torch.cat([linear(f"row{block}", rows) + table, linear(f"clan{block}", clans)])
-            own = linear(f"slot{block}", slots).flatten(1)
-            slots = torch.addmm(own, members[1:].T, news.flatten(1)).relu_().view(by_slot)
-        return slots
+            weight = self.weights[f"slot{block}"].to(self.dtype)
+            slots = torch.addmm(mix(members.T, news).flatten(0, 1), slots, weight.T).relu_()
+        return slots.view(by_slot)
 
 
 def mix(matrix: Tensor, inputs: Tensor) -> Tensor:
     """Multiply along the first axis."""
     return (matrix @ inputs.flatten(1)).reshape(len(matrix), *inputs.shape[1:])
-
-
-def slot_members(clans: int) -> Tensor:
-    """Say which slots belong to the table, to each row and to each clan."""
-    rows, owners = np.tile(np.eye(ROWS), clans), np.repeat(np.eye(clans), ROWS, axis=1)
-    return torch.from_numpy(np.vstack([np.ones(clans * ROWS), rows, owners])).float()

@@ -1,5 +1,7 @@
 """Networks as users write them, right and wrong. Ranks and workers import this."""
 
+import warnings
+
 import torch
 from torch import nn
 
@@ -89,3 +91,121 @@ def tiny(seed=0):
 
 def by_name(text):
     return load_policy(text.removeprefix("runs/a@b:c="))
+
+
+class Flat(nn.Module):
+    """What the networks below add one thing to."""
+
+    def __init__(self):
+        super().__init__()
+        self.embed, self.hidden = nn.Linear(810, 32), nn.Linear(32, 32)
+        self.policy, self.value = nn.Linear(32, 208), nn.Linear(32, 1)
+        nn.init.zeros_(self.policy.weight)  # which hides any fault from a first look
+
+    def change(self, features):
+        return features.relu()
+
+    def forward(self, observations, masks):
+        features = self.change(self.hidden(self.embed(observations / 10).relu()))
+        return self.policy(features), self.value(features)[:, 0]
+
+
+class Buffers(Flat):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("projection", torch.randn(32, 32), persistent=False)
+        self.register_buffer("cache", None, persistent=False)
+        self.order, self.kept = nn.Buffer(torch.randperm(32)), nn.Buffer(torch.rand(32) > 0.2)
+        self.large = nn.Buffer(torch.randint(2**40, (32,)))
+        self.fine = nn.Buffer(1 + 1e-10 * torch.rand(32, dtype=torch.float64))
+        self.coarse = nn.Buffer(torch.rand(32).bfloat16())
+        self.mask = nn.Buffer(torch.rand(32).masked_fill(torch.rand(32) < 0.2, -torch.inf))
+
+    def change(self, features):
+        if self.cache is None:
+            self.cache = torch.arange(32.0) / 32
+        scale = self.large % 3 + 1e10 * (self.fine - 1) + self.coarse + self.mask.exp() + self.cache
+        return (features @ self.projection / 8)[:, self.order] * self.kept * scale.float()
+
+
+class Compiles(Flat):
+    def __init__(self):
+        super().__init__()
+        self.forward = torch.compile(self.forward, backend="eager")
+
+
+class WeightNorm(Flat):
+    def __init__(self):
+        super().__init__()
+        with warnings.catch_warnings(action="ignore"):  # that it is deprecated
+            nn.utils.weight_norm(self.hidden)
+        nn.utils.parametrizations.spectral_norm(self.embed)
+
+    def change(self, features):
+        self.last = features  # for a loss of the user's own
+        return features.tanh()
+
+
+class Drops(Small):
+    def __init__(self):
+        super().__init__()
+        self.attend = nn.TransformerEncoderLayer(16, 2, 32, batch_first=True)
+        self.rows, self.norm = nn.Embedding(20, 16), nn.BatchNorm1d(16)
+        self.policy = nn.Linear(16, 208)
+        self.unused = nn.Linear(16, 16)
+
+    def forward(self, observations, masks):
+        slots = self.embed(self.tokens(observations))
+        slots = self.attend(slots + self.rows(torch.arange(slots.shape[1])))
+        table = self.norm(slots.mean(dim=1))
+        return 10 * self.policy(table), self.value(table)[:, 0]
+
+
+class KeepsATensor(Flat):
+    def __init__(self):
+        super().__init__()
+        self.projection = torch.randn(32, 32)
+
+    def change(self, features):
+        return features @ self.projection
+
+
+class KeepsALambda(Flat):
+    def __init__(self):
+        super().__init__()
+        self.change = lambda features: self.hidden(features)
+
+
+class AlwaysDrops(Flat):
+    def change(self, features):
+        return nn.functional.dropout(features, 0.1)
+
+
+class MixesTheBatch(Flat):
+    def change(self, features):
+        return features - features.mean(dim=0)
+
+
+class Coarse(Flat):
+    def __init__(self):
+        super().__init__()
+        self.last = nn.Linear(32, 32, dtype=torch.bfloat16)
+
+    def change(self, features):
+        return self.last(features.bfloat16()).float()
+
+
+class Huge(Flat):
+    def __init__(self):
+        super().__init__()
+        self.table = nn.Buffer(torch.empty(2**26))
+
+
+class HasExtraState(Flat):
+    def get_extra_state(self):
+        return {"temperature": 2}
+
+
+class NeverForgets(Remembers):
+    def forward(self, observations, masks, memory, fresh):
+        return super().forward(observations, masks, memory, fresh & False)

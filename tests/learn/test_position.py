@@ -37,7 +37,7 @@ def test_settings_take_the_positions_rules_and_refuse_others():
 
 def test_the_learner_takes_each_seat_in_turn():
     collector = collector_of(OPEN)
-    first = collector._turn[0]
+    first = collector._turns.seats
     collector._deal(np.arange(6))
     assert first.sum() == 3 and np.array_equal(collector._observe()[0], 1 - first)
 
@@ -45,7 +45,7 @@ def test_the_learner_takes_each_seat_in_turn():
 @pytest.mark.parametrize("series", [1, 3])
 def test_a_game_that_ends_before_the_learners_turn_is_passed_over(series):
     collector = collector_of(WON, series=series)
-    assert not collector._batch.over().any() and not collector._turn[0].any()
+    assert not collector._batch.over().any() and not collector._turns.seats.any()
 
 
 def test_the_curve_gives_each_seat_the_same_weight():
@@ -87,7 +87,7 @@ def test_a_named_games_exact_exploitability_is_plotted():
         policy = toy("recurrent", f"run{seed}", position="scuffle-v0", seed=seed, width=8)
         found.append(endgames.exploitability(policy, "scuffle-v0")["scuffle-v0"])
     assert not found[0].sampled
-    share, exact = plot_curves(["run0", "run1"], "curves.png")
+    share, _, exact = plot_curves(["run0", "run1"], "curves.png")
     assert share.exploitability is None and exact.steps.tolist() == [128, 256]
     assert exact.exploitability[-1] == pytest.approx((found[0].mean + found[1].mean) / 2)
     assert exact.exploitability_ci95[0, -1] < exact.exploitability[-1]
@@ -99,4 +99,6 @@ def test_a_named_games_exact_exploitability_is_plotted():
 
 def test_a_run_on_series_has_no_exact_curve():
     toy("slot", position="scuffle-v0", series=2)
-    assert [each.against for each in plot_curves(["run"], "curves.png")] == ["counter, 2 players"]
+    curves = plot_curves(["run"], "curves.png")
+    assert [each.against for each in curves] == ["counter, 2 players", "champion, 2 players"]
+    assert "champion, 2 players, on scuffle-v0" in table(curves)

@@ -13,6 +13,7 @@ import pytest
 import torch
 from matplotlib.figure import Figure
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from torch.distributions import Categorical, kl_divergence
 
 from clans_env import Guess, OpponentPool, Place, load_policy
 from clans_env.agents.networks.slots import FEATURES
@@ -59,9 +60,7 @@ def toy(network, out="run", **settings):
 
 
 def trainer_of(network, **settings):
-    trainer = Trainer(network, TrainingSettings(**TOY | settings))
-    trainer.rng = np.random.default_rng(0)
-    return trainer
+    return Trainer(network, TrainingSettings(**TOY | settings))
 
 
 def test_the_tutorials_commands_run_in_small(capsys, monkeypatch):
@@ -103,6 +102,7 @@ def test_stored_weights_of_a_module_play_as_they_did():
 
 def test_a_network_of_your_own_learns_by_self_play():
     small = {"games": 128, "horizon": 32, "minibatches": 8, "learning_rate": 0.02}
+    small |= {"placement_entropy": 0.02, "information_penalty": 0}
     policy = toy(nets.Small, **small, players=2, steps=80_000, checkpoints=1)
     assert evaluate(policy, "random", num_players=2, games=600).ci95[0] > 0.6
 
@@ -111,7 +111,7 @@ def test_a_network_of_your_own_learns_by_self_play():
     ("network", "flags"),
     [
         ("slot", "--env-version 0 --algorithm PPO --players 2 5"),
-        ("recurrent", "--series 2 --opponents self counter"),
+        ("recurrent", "--series 2 --opponents self counter --algorithm rnad"),
         (f"{NETS}:Awkward", "--opponents counter random --no-muon"),
         (f"{NETS}:Remembers", "--series 2 --players 2 4"),
     ],
@@ -134,7 +134,7 @@ def test_a_stopped_run_resumes_and_its_weights_play(network, flags, monkeypatch,
     assert main(command) == 0
     said = capsys.readouterr().out
     assert "Resuming" in said
-    spec = shlex.split(said.splitlines()[-1])[-3]
+    spec = shlex.split(said.splitlines()[-1].partition(": ")[2])[2]
     assert load_policy(spec).env_version == (network not in ("slot", f"{NETS}:Awkward"))
     assert evaluate(spec, "random", games=6).games == 6
     assert identify(spec)["play"] not in ("fails", "varies")
@@ -176,7 +176,7 @@ def test_an_update_sees_what_the_rollout_saw(make, opponents):
         network = make()
         for parameter in network.parameters():
             parameter.data += 0.1 * torch.randn_like(parameter)
-    trainer = trainer_of(network, opponents=opponents, series=2, max_rounds=1, horizon=30)
+    trainer = trainer_of(network, opponents=opponents, series=2, max_rounds=1, horizon=30, magnet=1)
     trainer.collect()
     [moves] = trainer.collect()
     assert moves.fresh.any() and (moves.memory is None or moves.memory.any())
@@ -188,18 +188,27 @@ def test_an_update_sees_what_the_rollout_saw(make, opponents):
         )
 
 
-def test_mirror_descent_adds_its_two_divergences_to_ppos_loss():
+def test_each_price_adds_its_divergence_to_the_loss_and_to_its_gradient():
     network = nets.tiny()
-    [moves] = trainer_of(network).collect()
+    [moves] = trainer_of(network, magnet=1).collect()
     network.biases["scores"].data[:] = torch.arange(6.0)
     network.weights["scores"].data *= 100
-    new = torch.distributions.Categorical(logits=moves.replay(network)[0])
-    old = torch.distributions.Categorical(logits=moves.log_probs)  # and the average, as yet
-    divergences = torch.distributions.kl_divergence(new, old)
-    ppo = trainer_of(network, algorithm="ppo", placement_entropy=0.1).loss(moves)
-    mmd = trainer_of(network, kl_weight=2, magnet=3, placement_entropy=0.1).loss(moves)
+    new, old = (Categorical(logits=each) for each in (moves.replay(network)[0], moves.log_probs))
+    moves = moves._replace(magnet=moves.log_probs, redrawn=moves.log_probs)
+    free = {"placement_entropy": 0, "guess_entropy": 0, "information_penalty": 0}
+    plain = trainer_of(network, algorithm="ppo", **free).loss(moves)
+    prices = {"kl_weight": 2, "magnet": 3, "information_penalty": 7.5, "guess_entropy": 1.5}
+    priced = trainer_of(network, **free | prices).loss(moves)
+    divergences = kl_divergence(new, old)
     assert divergences[moves.placing].mean() > 0.1
-    torch.testing.assert_close(mmd - ppo, (divergences * (2 + 3 * moves.placing)).mean())
+    wanted = (
+        divergences * torch.where(moves.placing, 5, 7) - new.entropy() * ~moves.placing
+    ).mean()
+    torch.testing.assert_close(priced - plain, wanted)
+    gradients = (
+        torch.autograd.grad(x, network.weights["scores"]) for x in (priced - plain, wanted)
+    )
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
 
 
 class Counted:
@@ -229,6 +238,24 @@ def test_each_other_seat_is_drawn_from_the_opponents():
         (f"--network {NETS}:OnlyLogits", "must return logits and values"),
         (f"--network {NETS}:Detached", "trainable"),
         (f"--network {NETS}:OnlyThreeClans --players 3 4", "at 4 players. RuntimeError"),
+        (f"--network {NETS}:KeepsATensor", "saved and loaded.*register_buffer"),
+        (f"--network {NETS}:KeepsALambda", "original's weights.*Make that a method"),
+        (f"--network {NETS}:AlwaysDrops", "differently each time"),
+        (f"--network {NETS}:MixesTheBatch", "rest of the batch"),
+        (f"--network {NETS}:NeverForgets", "wherever fresh is true"),
+        (f"--network {NETS}:Coarse", "last.weight is torch.bfloat16.*autocast"),
+        (f"--network {NETS}:Huge", "under 256 MiB"),
+        (f"--network {NETS}:HasExtraState", "is no tensor"),
+        (f"--trainer {NETS}:Small", "not a subclass"),
+        ("--trainer absent:Mine", "No module named 'absent'"),
+        ("--start counter", "Cannot start from 'counter'"),
+        ("--start reader", "Cannot start from 'reader'"),
+        ("--start absent", "Cannot start from 'absent'"),
+        ("--start champion --width 8", r"shape \(64,\) in the file"),
+        (f"--start champion --network {NETS}:Small", "a slot network's weights"),
+        ("--evaluation-games 1000000000", "evaluation_games must be"),
+        ("--workers many", "workers must be"),
+        ("--algorithm rnad --kl-weight 1", "rnad has no kl_weight"),
         (f"--network {NETS}:NeedsWidth", "takes no arguments"),
         (f"--network {NETS}:Missing", "no attribute 'Missing'"),
         (f"--network {NETS}:Small --env-version 0", "needs observations of version 1"),
@@ -236,7 +263,7 @@ def test_each_other_seat_is_drawn_from_the_opponents():
         ("--network collections:deque", "torch module"),
         ("--network slots", '"slot", "recurrent"'),
         ("--network recurrent --depth 3", "takes no depth"),
-        ("--algorithm dqn", '"mmd" or "ppo"'),
+        ("--algorithm dqn", '"mmd", "ppo" or "rnad"'),
         ("--algorithm ppo --magnet 1", "ppo has no magnet"),
         ("--opponents self countr", "'countr' is no built-in"),
         ("--evaluate-against self", "'self' is no built-in"),
@@ -335,6 +362,7 @@ def test_rollouts_and_updates_run_on_the_device(make, lazy_device, monkeypatch):
         lambda _, __, outputs: devices.add((outputs[0].device.type, torch.is_grad_enabled()))
     )
     trainer = trainer_of(network, device=lazy_device, steps=1, games=2, horizon=6, minibatches=1)
+    devices.clear()  # a copy on the CPU has shown which layers are hidden
     assert next(trainer.updates())["train/gradient_norm"] > 0
     assert devices == {("lazy", False), ("lazy", True)}
     assert evaluate(trainer.policy(), "random", games=3).games == 3

@@ -17,7 +17,6 @@ from PIL import Image
 
 from clans_env import OpponentPool, endgames
 from clans_env.arena import evaluate
-from clans_env.learn import TrainingSettings
 from tests.training.kuhn import KUHN, by_openspiel
 from training import psro
 from training.baselines import __main__ as command
@@ -55,15 +54,6 @@ def test_methods_of_one_table_get_the_same_budget_and_search():
         assert len(results.search) == (4 if results.plan["grid"] else 0)
         for run in results.runs:  # a run ends with a whole update or traversal
             assert 1 <= run.curve[-1][0] / budgets[run.game] < 1.04
-
-
-@pytest.mark.parametrize("name", ["small-ppo", "small-mmd", "full-ppo", "full-mmd"])
-def test_the_best_settings_are_the_trainers_defaults(name):
-    best = published()[name].best
-    position = best.game if name.startswith("small") else None
-    defaults = vars(TrainingSettings(algorithm=name[-3:], position=position))
-    defaults["entropy"] = defaults["guess_entropy"]
-    assert best.settings == {key: defaults[key] for key in best.settings}
 
 
 def scripted(calls, task, quality):

@@ -136,3 +136,13 @@ def test_auto_picks_any_gpu(found, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: "cuda" in found)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: "mps" in found)
     assert CommonSettings().torch_device().type == (*found, "cpu")[0]
+
+
+def test_a_rank_claims_a_gpu_only_if_it_is_asked_to_use_one(monkeypatch):
+    claimed = []
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "set_device", claimed.append)
+    for device in "cpu", "cuda:0", "cuda":
+        Ranks(3, 4).own_device(device)
+    assert claimed == [1]

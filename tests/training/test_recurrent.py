@@ -24,7 +24,6 @@ def rollout(players, **settings):
     for head in ("scores", "value"):
         network.layers[head].weight.data *= 100
     trainer = Trainer(network, for_trainer(TOY, players=players, opponents="random", **settings))
-    trainer.rng = np.random.default_rng(0)
     return network, trainer.collect()[0]
 
 

@@ -12,6 +12,20 @@ from training.baselines import openspiel
 from training.baselines.compact import CompactGame
 
 POINTS = 5  # on a learning curve
+# The published runs' settings beside those searched, whatever the trainer's defaults may be.
+_FIXED = {"gae_lambda": 0.5, "value_weight": 0.25, "information_penalty": 0, "bfloat16": False}
+_ON_FULL = {
+    "games": 256,
+    "horizon": 32,
+    "minibatches": 16,
+    "guess_entropy": 0.002,
+    "early_entropy": 1,
+}
+_ON_SMALL = {"games": 128, "horizon": 16, "minibatches": 4, "early_entropy": 3}
+_BY_ALGORITHM = {
+    "mmd": {"averaging": 0.4, "kl_weight": 0.05, "magnet": 0.1},
+    "ppo": {"averaging": 0.1},
+}
 
 
 class Study(NamedTuple):
@@ -41,7 +55,11 @@ def clans_train(task: Task, **settings: Any) -> Snapshots:
     if "entropy" in settings:
         settings["placement_entropy"] = settings["guess_entropy"] = settings.pop("entropy")
     quiet: Any = {"checkpoints": POINTS, "evaluate_against": ()}
-    train(out=task.folder, steps=task.moves, seed=task.seed, **quiet, **settings)
+    algorithm = settings.setdefault("algorithm", "mmd")
+    fixed = _FIXED | (_ON_SMALL if "position" in settings else _ON_FULL) | _BY_ALGORITHM[algorithm]
+    if algorithm == "mmd" and "position" in settings:
+        fixed |= {"magnet": 0.2, "guess_magnet": 0.2}
+    train(out=task.folder, steps=task.moves, seed=task.seed, **quiet, **fixed | settings)
     yield from _snapshots(task.folder)
 
 

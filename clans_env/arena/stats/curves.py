@@ -27,6 +27,7 @@ class Curve(NamedTuple):
     steps: Floats
     win_share: Floats
     ci95: Floats | None  # (2, steps). One seed has none
+    position: str | None = None  # its name, or a hash
 
     @property
     def exploitability(self) -> Floats | None:
@@ -45,6 +46,7 @@ class _Run(NamedTuple):
     seed: object
     settings: dict[str, Any]  # all the others
     curves: dict[str, Floats]  # (2, points): steps and shares
+    signature: list[float] | None  # of a user's network
 
 
 def plot_curves(
@@ -58,6 +60,8 @@ def plot_curves(
     check_figure(path, "stats")
     if isinstance(runs, Mapping):
         methods = {str(name): _read_all(folders) for name, folders in runs.items()}
+        for run in (run for seeds in methods.values() for run in seeds):
+            run.settings["start"] = bool(run.settings["start"])  # each seed may go on from its own
     else:
         methods = _grouped(_read_all(runs))
     curves = [curve for name, seeds in methods.items() for curve in _curves(name, seeds)]
@@ -69,6 +73,7 @@ def plot_curves(
 
 def _read_all(folders: Sequence[PathLike]) -> list[_Run]:
     if runs := list(map(_read, listed("runs", folders, MAX_SEEDS))):
+        _name_networks(runs)
         return runs
     raise ValueError("A list of runs is empty. Name at least one folder.")
 
@@ -78,17 +83,38 @@ def _read(folder: PathLike) -> _Run:
     try:
         if not is_file(path):
             raise ValueError("it has no checkpoint.npz. Name a training run's --out folder")
-        header, _ = archives.read_archive(path, archives.CHECKPOINT, archives.MAX_CHECKPOINT_BYTES)
+        header, arrays = archives.read_archive(
+            path, archives.CHECKPOINT, archives.MAX_CHECKPOINT_BYTES
+        )
         check_version(header["version"], archives.CHECKPOINT_VERSION)
         settings, curves = dict(header["settings"]), {}
+        settings |= {name: settings.get(name, x) for name, x in archives.EARLIER_SETTINGS.items()}
+        if "network" in settings:
+            settings["network"] = header["notes"].get("network", settings["network"])
+            own = [each.size for name, each in arrays.items() if name.startswith("network/")]
+            settings["parameters"] = sum(own)
         for against, points in dict(header["curves"]).items():
             # A run keeps its share as a multiple of the equal one.
             steps, ratios = np.array(points, np.float64).T
             curves[against] = np.array([steps, ratios / int(against.split()[-2])])
-        return _Run(str(folder), settings.pop("seed"), settings, curves)
+        seed, signature = settings.pop("seed"), settings.pop(archives.SIGNATURE, None)
+        return _Run(str(folder), seed, settings, curves, signature)
     except (ValueError, KeyError, TypeError, IndexError) as error:
         cause = str(error).rstrip(".") if isinstance(error, ValueError) else "it is damaged"
         raise ValueError(printable(f"Cannot read the run in {folder}: {cause}.")) from None
+
+
+def _name_networks(runs: Sequence[_Run]) -> None:
+    """Give networks one name if they compute the same, and otherwise different ones."""
+    known: dict[str, list[float]] = {}
+    for run in runs:
+        if run.signature:
+            alike = [name for name in known if archives.nearly_equal(known[name], run.signature)]
+            name = alike[0] if alike else run.settings["network"]
+            if not alike:
+                name += f" ({run.folder})" if name in known else ""
+                known[name] = run.signature
+            run.settings["network"] = name
 
 
 def _differences(runs: Sequence[_Run]) -> list[str]:
@@ -125,7 +151,7 @@ def _curves(method: str, runs: Sequence[_Run]) -> list[Curve]:
         )
     if len({repr(run.seed) for run in runs}) < len(runs):
         raise ValueError(f"Two runs of {brief(method)} have the same seed. Leave one out.")
-    curves = []
+    curves, position = [], runs[0].settings["position"]
     for against in dict.fromkeys(name for run in runs for name in run.curves):
         for run in (run for run in runs if against not in run.curves):
             raise ValueError(printable(f"{run.folder} has no point yet. Wait, or leave it out."))
@@ -137,7 +163,7 @@ def _curves(method: str, runs: Sequence[_Run]) -> list[Curve]:
         if len(runs) > 1:
             reach = scipy("special").stdtrit(len(runs) - 1, 0.975) / np.sqrt(len(runs))
             band = np.clip(mean + np.outer([-reach, reach], shares.std(axis=0, ddof=1)), 0, 1)
-        curves.append(Curve(method, against, len(runs), steps, mean, band))
+        curves.append(Curve(method, against, len(runs), steps, mean, band, position))
     return curves
 
 
@@ -148,19 +174,23 @@ def _shown(curve: Curve) -> tuple[Floats, Floats | None]:
     return curve.exploitability, curve.exploitability_ci95
 
 
+def _field(curve: Curve) -> str:
+    return f"{curve.against}, on {printable(curve.position)}" if curve.position else curve.against
+
+
 def _draw(curves: Sequence[Curve], path: PathLike) -> None:
-    fields = list(dict.fromkeys(each.against for each in curves))
+    fields = {_field(each): each.against for each in curves}
     methods = list(dict.fromkeys(each.method for each in curves))
     across, down = min(len(fields), _PANELS_ACROSS), -(-len(fields) // _PANELS_ACROSS)
     size = 1.6 + 3.2 * across, 3.2 * down + 0.25 * len(methods)
     figure, lines = new_figure("stats", figsize=size, dpi=150), {}
-    for place, field in enumerate(fields, 1):
-        exact = field == archives.BEST_RESPONSE
-        measure, par = ("exploitability", 0) if exact else ("win share", 1 / int(field.split()[-2]))
+    for place, (field, against) in enumerate(fields.items(), 1):
+        exact, players = against == archives.BEST_RESPONSE, int(against.split()[-2])
+        measure, par = ("exploitability", 0) if exact else ("win share", 1 / players)
         axes = figure.add_subplot(down, across, place, xlabel="million steps", ylabel=measure)
         axes.set_title(f"against {printable(field)}", fontsize=10, parse_math=False)
         axes.axhline(par, color="grey", linewidth=0.8)
-        for each in (each for each in curves if each.against == field):
+        for each in (each for each in curves if _field(each) == field):
             steps, colour = each.steps / 1e6, f"C{methods.index(each.method)}"
             seeds = "1 seed, so no band" if each.ci95 is None else f"{each.seeds} seeds, 95% band"
             mean, band = _shown(each)
@@ -181,7 +211,8 @@ def table(curves: Sequence[Curve]) -> str:
         mean, band = _shown(each)
         tables.setdefault("share" if each.exploitability is None else "exploitability", []).append(
             [
-                *map(short_name, (each.method, each.against)),
+                short_name(each.method),
+                _field(each._replace(against=short_name(each.against))),
                 str(each.seeds),
                 f"{each.steps[-1]:,.0f}",
                 f"{mean[-1]:.3f}",
