@@ -1,5 +1,6 @@
 """Playing in words, with scripted replies."""
 
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,7 @@ from tests.games import LONG_NAMES, played
 from tests.helpers import random_action, turns
 
 EXTRA, PLACING, GUESSING = 0, 1, 4
+REMEDY = 'End on a line that has only "Move:"'
 
 
 def turn(moves):
@@ -88,36 +90,45 @@ def test_every_way_of_writing_a_move_is_read_back(players, rng):
                 assert parse_move(write(action, game), *seen, game.to_move).id == action
 
 
-def labelled_replies():
+def labelled_replies(refused):
     text = (Path(__file__).parents[1] / "data" / "replies.txt").read_text("utf-8")
     for block in text.split("\n== ")[1:]:
         heading, *replies = block.strip().split("\n")
-        yield pytest.param(heading, [each.replace("⏎", "\n") for each in replies], id=heading)
+        if heading.endswith("refused") == refused:
+            replies = [each.replace("⏎", "\n") for each in replies]
+            yield pytest.param(*heading.split(), replies, id=heading)
 
 
-@pytest.mark.parametrize(("heading", "replies"), list(labelled_replies()))
-def test_no_reply_is_misread_and_every_plain_one_is_read(heading, replies):
-    kind, numbers, *plain = heading.split()
+def turn_to(kind):
     seen, mask = turn({"extra": EXTRA, "place": PLACING}.get(kind, GUESSING))
-    if kind == "reveal":
-        mask = np.arange(len(mask)) >= Reveal(0).id
+    return seen, np.arange(len(mask)) >= Reveal(0).id if kind == "reveal" else mask
+
+
+@pytest.mark.parametrize(("kind", "numbers", "replies"), list(labelled_replies(refused=False)))
+def test_a_reply_that_ends_on_its_move_is_read_until_words_follow(kind, numbers, replies):
     make = {"extra": AddExtra, "place": lambda *values: Place(values), "guess": Guess}
-    meant = None if numbers == "none" else make.get(kind, Reveal)(*map(int, numbers))
+    meant, seen = make.get(kind, Reveal)(*map(int, numbers)), turn_to(kind)
+    afterthoughts = ["This is a blunder", "Good luck!", "Lieber nicht.", "不对", "👎", "?"]
     for reply in replies:
-        try:
-            assert parse_move(reply, seen, mask) == meant, reply
-        except ValueError:
-            assert not plain, reply
+        assert parse_move(reply, *seen) == meant, reply
+        for gap, words in product(["\n", "\n\n", " ", ". "], afterthoughts):
+            with pytest.raises(ValueError, match=REMEDY):
+                parse_move(reply + gap + words, *seen)
 
 
-def test_the_virtual_clan_and_a_decks_own_names_are_read():
-    game = played(2, moves=0, deck=Deck(["cave bear", "2"], [9, 9], [1, 2]))
-    script = Script("I'll add the extra Cave Bear to row 2.")
-    seat = Seat(TextPolicy(script, deck=game.deck))
-    assert seat.act(*game.observe(game.to_move, env_version=1)) == AddExtra(2).id
+@pytest.mark.parametrize(("kind", "_", "replies"), list(labelled_replies(refused=True)))
+def test_any_other_reply_is_told_how_to_end(kind, _, replies):
+    seen = turn_to(kind)
+    for reply in replies:
+        with pytest.raises(ValueError, match=REMEDY):
+            pytest.fail(f"{reply!r} was read as {parse_move(reply, *seen)}")
+
+
+def test_the_virtual_clan_is_read():
+    game = played(2, moves=0)
     while not isinstance(decode_action(game.legal_actions()[0]), Guess):
         game.step(game.legal_actions()[0])
-    for clan in ("the virtual clan", "clan 2 (virtual)", "virtual clan 2", "clan 2"):
+    for clan in ("the virtual clan", "clan 2"):
         reply = f"Move: {clan}, row 1, value 3"
         assert parse_move(reply, *game.observe(game.to_move)) == Guess(2, 1, 3), reply
 
@@ -125,18 +136,14 @@ def test_the_virtual_clan_and_a_decks_own_names_are_read():
 @pytest.mark.parametrize(
     ("moves", "reply", "reason"),
     [
-        (EXTRA, "", "No move"),
-        (EXTRA, "I won't pick row 2.", "No move"),
-        (EXTRA, "Row 2 has the most.", "No move"),
-        (EXTRA, "Row 1 or row 2?", "No move"),
-        (EXTRA, "Move: row R", "No move"),
-        (EXTRA, "Move: -1", "No move"),
+        (EXTRA, "", "does not end on a move"),
+        (EXTRA, "Move: row R", "does not end on a move"),
+        (EXTRA, "Move: -1", "does not end on a move"),
         (EXTRA, "<think>Move: row 1", "thinking never ended"),
-        (EXTRA, "Row 1.\nRow 2.", "Several moves"),
         (EXTRA, "Row 2\nMove: row 7", "no row 7"),
-        (EXTRA, "Move: row 7\nRow 2", "no row 7"),
         (EXTRA, "Move: row 1, row 2", "one number"),
-        (EXTRA, "Move: row 1\nHmm, no.", "left it in doubt. End with one line"),
+        pytest.param(EXTRA, '{"move":' * 50_000, "does not end on a move", id="deep"),
+        pytest.param(EXTRA, "1 in " * 100_000 + "is 2", "does not end on a move", id="wordy"),
         (PLACING, "Move: place 5 5 2 4", "must differ"),
         (GUESSING, "Move: clan 0, row 1, value 2", "Clan 0 is you"),
         (GUESSING, "guess 1 in row 1 of the clan at offset 3", "no clan 3"),
@@ -163,9 +170,10 @@ def test_an_invalid_reply_is_retried_once_with_the_reason():
     policy = TextPolicy(script)
     assert Seat(policy).act(*turn(EXTRA)) == AddExtra(3).id
     first, second = script.prompts
-    assert "cards of equal value cancel" in first and first.endswith("Move: row R")
+    assert "cards of equal value cancel" in first
+    assert first.endswith("nothing after the move:\nMove: row R")
     assert describe_observation(turn(EXTRA)[0]) in first
-    assert second.startswith(first) and "There is no row 7" in second
+    assert second.startswith(first) and "There is no row 7" in second and REMEDY in second
     assert policy.replies == Replies(2, 1, 0) and policy.replies.invalid_rate == 0.5
 
 

@@ -31,12 +31,14 @@ def read_move(line: str, legal: Sequence[int], players: int, seat: int) -> Actio
     if re.search(r"guess[\s:]*\d", text) and not re.search(r"\br(?:ow)?[\s:]*\d", text):
         text = re.sub(r"card(?=[\s:]*\d)", "row", text)  # since the guess is its value
     reordered = re.search(r"\d\W*(?:for|in|of)\b(?!.* is )", text)  # as in "5 for 0 3"
+    if not isinstance(turn := decode_action(legal[0]), Guess):  # "the 3" is a card, and no row
+        text = re.sub(r"\b(?:the|a)(?=\s*\d)", "value", text)
     text = _FILLER.sub("", text)
     if _NUMBER.sub("", text):
         raise NotAMoveError
     numbers = [(label[:1], int(digit)) for label, digit in _NUMBER.findall(text)]
     move: Action
-    match decode_action(legal[0]):
+    match turn:
         case Place():
             move = _placement(numbers)
             objection = cards_to_keep(legal) or "That placement is not allowed. Pick another."

@@ -89,7 +89,7 @@ class TextPolicy:
         for invalid in range(_TRIES):
             reply = self._text(prompt)
             try:
-                action = find_move(reply, legal, now.view, seat=0).id
+                action = find_move(reply, legal, now.view.num_players, seat=0).id
             except ValueError as error:
                 prompt += f"\n\nYour reply ended: {reply[-_QUOTED:]!r}\nThat was invalid. {error}"
                 prompt += f"\n\n{question}"

@@ -53,5 +53,6 @@ def question(legal: Sequence[int]) -> str:
             task = f"Guess the value V, from 1 to 5, of one of these cards: {targets}."
             form = "clan C, row R, value V"
     return (
-        f"{task}\nEnd your reply with a line of this form, with numbers for capitals:\nMove: {form}"
+        f"{task}\nEnd your reply on a line of this form, with numbers for capitals, and write "
+        f"nothing after the move:\nMove: {form}"
     )
