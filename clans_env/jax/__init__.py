@@ -3,6 +3,7 @@
 from clans_env.support.checks import import_extra
 
 import_extra("jax", "jax")
+import_extra("flax", "jax")
 
 from clans_env.jax.bots import counter, random
 from clans_env.jax.env import Clans, State

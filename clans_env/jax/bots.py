@@ -6,11 +6,13 @@ from jax import Array
 
 from clans_env.jax.noise import BOTS, choose, words_of
 from clans_env.jax.observation import decode_observation
+from clans_env.jax.table import usual_promotion
 from clans_env.spec.actions import GUESS, REVEAL
 from clans_env.spec.observations import IS_ONE
 
 
 @jax.jit
+@usual_promotion()
 def random(key: Array, observation: Array, mask: Array) -> Array:
     """Play a uniform legal move."""
     if mask.shape[-1] > 256:
@@ -19,6 +21,7 @@ def random(key: Array, observation: Array, mask: Array) -> Array:
 
 
 @jax.jit
+@usual_promotion()
 def counter(key: Array, observation: Array, mask: Array) -> Array:
     """Target the clan with most values shown, and name none of those. All else is random."""
     shown = decode_observation(observation).slots[..., 1:, :, IS_ONE:].any(axis=-2, keepdims=True)

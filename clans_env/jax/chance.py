@@ -7,7 +7,7 @@ from jax import Array
 
 from clans_env.jax import rules
 from clans_env.jax.noise import OPENING, SETTLING, below, choose, mix, noise
-from clans_env.jax.table import Arrays, Table, flags, once, small
+from clans_env.jax.table import Arrays, Table, at, flags, once, small
 from clans_env.spec import game as spec
 from clans_env.spec.actions import NUM_PLACEMENTS, PLACEMENTS
 from clans_env.spec.game import ROWS
@@ -21,7 +21,8 @@ class History(Arrays):
 
     opening: Array  # (clans, rows), the cards that it began with, or UNKNOWN once they are redrawn
     deck_order: Array  # (cards,), a type for each draw
-    virtual_placements: Array  # (max_rounds,) at two players, as places in PLACEMENTS
+    # (max_rounds,) places in PLACEMENTS. With no virtual clan it is None: Orbax refuses size 0.
+    virtual_placements: Array | None
     actions: Array  # (most moves,)
 
 
@@ -30,7 +31,7 @@ def new_history(table: Table) -> History:
     return History(
         table.cards,
         jnp.full(table.ruleset.deck.size, UNKNOWN, jnp.int8),
-        jnp.full(rounds * rules.has_virtual_clan(table), UNKNOWN, jnp.int8),
+        jnp.full(rounds, UNKNOWN, jnp.int8) if rules.has_virtual_clan(table) else None,
         jnp.zeros(rounds * (spec.EXTRAS[players] + players + table.cards.size), jnp.uint8),
     )
 
@@ -56,7 +57,7 @@ def settle(table: Table, history: History, key: Array) -> tuple[Table, History]:
     bits = noise(mix(key, moment), SETTLING, (_MOST_DRAWS + 1,))
     treasures = _top_treasures(table, order, drawn, bits)
     placement = below(NUM_PLACEMENTS, bits[_MOST_DRAWS])
-    if rules.has_virtual_clan(table):
+    if placements is not None:
         scripted = placements[table.round - 1]
         placement = jnp.where(scripted == UNKNOWN, placement, scripted)
     after = rules.proceed(table, treasures, placement)
@@ -64,8 +65,10 @@ def settle(table: Table, history: History, key: Array) -> tuple[Table, History]:
     for count, treasure in enumerate(treasures):
         used = count < table.cards_left - after.cards_left
         order = jnp.where(used & flags(small(drawn + count), len(order)), treasure, order)
-    placed = (table.phase > spec.OVER) & (after.phase == spec.PLACEMENT)
-    placements = jnp.where(placed & flags(table.round - 1, len(placements)), placement, placements)
+    if placements is not None:
+        placed = (table.phase > spec.OVER) & (after.phase == spec.PLACEMENT)
+        this_round = flags(table.round - 1, len(placements))
+        placements = jnp.where(placed & this_round, placement, placements)
     return after, history.replace(deck_order=order, virtual_placements=placements)
 
 
@@ -75,7 +78,7 @@ def _top_treasures(table: Table, deck_order: Array, drawn: Array, bits: Array) -
     # Were the deck sorted by type, each would end here.
     ends = small(sum(count * (kinds >= kind) for kind, count in enumerate(table.undrawn)))
     for count in range(_MOST_DRAWS):
-        left, scripted = table.cards_left - count, deck_order[drawn + count]
+        left, scripted = table.cards_left - count, at(deck_order, drawn + count)
         treasure = small((ends <= below(left, bits[count])).sum())
         treasure = jnp.where(scripted == UNKNOWN, treasure, scripted)
         treasures.append(jnp.where(left > 0, treasure, -1))

@@ -13,9 +13,9 @@ from clans_env.game.positions import Position
 from clans_env.game.ruleset import DeckSpec, RuleSet, check_series
 from clans_env.jax import chance, rules, scripts
 from clans_env.jax.chance import UNKNOWN, History
-from clans_env.jax.noise import REDRAWING, REDRAWING_LAST, words_of
+from clans_env.jax.noise import REDRAWING, REDRAWING_LAST, kept, words_of
 from clans_env.jax.observation import facts_of, observe
-from clans_env.jax.table import Arrays, Table, flags, new_table, once, small, when
+from clans_env.jax.table import Arrays, Table, at, flags, new_table, once, usual_promotion, when
 from clans_env.spec import game as spec
 from clans_env.spec.actions import NUM_ACTIONS
 from clans_env.spec.observations import SIZES
@@ -36,12 +36,17 @@ class State(Arrays):
     _table: Table
     _last: Array | None  # in version 1, the facts of the last round
     _history: History
+    _key: Array  # (2,) uint32, for the steps that are given none
+
+    @property
+    def env_id(self) -> str:
+        return Clans.id
 
 
 class Clans:
     """The game's settings. It has three players by default, and a `position` brings its own."""
 
-    num_actions = NUM_ACTIONS
+    id, num_actions = "clans", NUM_ACTIONS
 
     def __init__(
         self,
@@ -54,6 +59,7 @@ class Clans:
         position: Position | None = None,
     ) -> None:
         self.env_version = check_env_version(env_version)
+        self.version = f"v{self.env_version}"
         self.series = check_series(series, self.env_version)
         self._ruleset = rules_of(num_players, deck, max_rounds, position)
         self.num_players = self._ruleset.num_players
@@ -72,14 +78,17 @@ class Clans:
         state: State = _init(self._ruleset, self.env_version, self.series, words_of(key), *script)
         return state
 
-    def step(self, state: State, action: Any, key: Array) -> State:
-        """Play for the current player, and draw the chance that follows from `key`."""
-        after: State = _step(_one(state), scripts.whole_numbers("action", action), words_of(key))
+    def step(self, state: State, action: Any, key: Array | None = None) -> State:
+        """Play for the current player. The chance that follows comes from `key`, or the state."""
+        words = _one(state)._key if key is None else words_of(key)
+        after: State = _step(_one(state), scripts.whole_numbers("action", action), words)
         return after
 
-    def observe(self, state: State, player: Any) -> Array:
-        """Return what any seat sees."""
-        seen: Array = _observe(_one(state)._table, state._last, self._seat(player))
+    def observe(self, state: State, player: Any = None) -> Array:
+        """Return what any seat sees, and by default the current player."""
+        table = _one(state)._table
+        seat = table.to_move if player is None else self._seat(player)
+        seen: Array = _observe(table, state._last, seat)
         return seen
 
     def resample(self, state: State, player: Any, key: Array) -> State:
@@ -93,7 +102,7 @@ class Clans:
         return scripts.replay(state._table, state._history, int(state._step_count), seed)
 
     def _seat(self, player: Any) -> Array:
-        return small(scripts.seat("player", player, self.num_players))
+        return scripts.seat("player", player, self.num_players)
 
 
 def _one(state: State) -> State:
@@ -106,6 +115,7 @@ def _one(state: State) -> State:
 
 
 @partial(jax.jit, static_argnums=(0, 1, 2))
+@usual_promotion()
 def _init(
     ruleset: RuleSet, version: int, series: int, key: Array, first: Array | None, *script: Array
 ) -> State:
@@ -113,17 +123,20 @@ def _init(
     history = scripts.write(chance.new_history(table), table, *script)
     table, history = chance.settle(table, history, key)
     last = jnp.zeros_like(facts_of(table)) if version else None
-    return _state(table, last, history, jnp.int32(0), jnp.zeros(ruleset.num_players, jnp.float32))
+    rewards = jnp.zeros(ruleset.num_players, jnp.float32)
+    return _state(table, last, history, jnp.int32(0), rewards, kept(key))
 
 
 @jax.jit
+@usual_promotion()
 def _step(state: State, action: Array, key: Array) -> State:
     table, last, history, moves = state._table, state._last, state._history, state._step_count
     live = ~(state.terminated | state.truncated)
-    legal = live & (action >= 0) & (action < NUM_ACTIONS) & state.legal_action_mask[action]
+    legal = live & (action >= 0) & (action < NUM_ACTIONS) & at(state.legal_action_mask, action)
     legal = once(legal) > 0
-    noted = history.actions.at[jnp.where(legal, moves, len(history.actions))]
-    history = history.replace(actions=noted.set(action.astype(jnp.uint8), mode="drop"))
+    place = jnp.minimum(moves, len(history.actions) - 1)
+    noted = jnp.where(legal, action.astype(jnp.uint8), history.actions[place])
+    history = history.replace(actions=history.actions.at[place].set(noted))
     moves += legal
 
     played = when(legal, rules.play(table, action), when(live, rules.forfeit(table), table))
@@ -146,11 +159,11 @@ def _step(state: State, action: Array, key: Array) -> State:
     if last is not None:
         last = when(next_round, facts_of(ended), last)
     table, history = chance.settle(table, history, key)
-    return _state(table, last, history, moves, rewards)
+    return _state(table, last, history, moves, rewards, state._key)
 
 
 def _state(
-    table: Table, last: Array | None, history: History, moves: Array, rewards: Array
+    table: Table, last: Array | None, history: History, moves: Array, rewards: Array, key: Array
 ) -> State:
     over, truncated = table.phase == spec.OVER, table.ending == spec.BY_TRUNCATION
     return State(
@@ -164,13 +177,18 @@ def _state(
         _table=table,
         _last=last,
         _history=history,
+        _key=key,
     )
 
 
-_observe = jax.jit(observe)
+@jax.jit
+@usual_promotion()
+def _observe(table: Table, last: Array | None, seat: Array) -> Array:
+    return jnp.where(seat == scripts.NO_SEAT, 0, observe(table, last, seat))
 
 
 @jax.jit
+@usual_promotion()
 def _resample(state: State, seat: Array, key: Array) -> State:
     table, last = state._table, state._last
     others = ~flags(seat, len(table.cards))[:, None]
@@ -182,7 +200,7 @@ def _resample(state: State, seat: Array, key: Array) -> State:
     if last is not None:  # a series' last game may have ended with cards face down
         cards, status = last[: 2 * table.cards.size].reshape(2, *table.cards.shape)
         last = last.at[: cards.size].set(redrawn(cards, status, REDRAWING_LAST).ravel())
-    # The history and its script hold the true secrets, so they stay behind.
+    # The history, its script and the key hold the true secrets, so they stay behind.
     history = chance.new_history(table).replace(opening=jnp.full_like(table.cards, UNKNOWN))
     seen = observe(table, last, table.to_move)
-    return state.replace(observation=seen, _table=table, _last=last, _history=history)
+    return state.replace(observation=seen, _table=table, _last=last, _history=history, _key=kept(key))

@@ -16,7 +16,7 @@ from clans_env.jax.table import small
 from clans_env.support.checks import brief
 
 # Each use of a key has a stream of its own, so a bot may share a key with the game.
-BOTS, OPENING, SETTLING, REDRAWING, REDRAWING_LAST = range(5)
+BOTS, OPENING, SETTLING, REDRAWING, REDRAWING_LAST, KEEPING = range(6)
 _GOLDEN = np.uint32(0x9E3779B9)
 
 
@@ -43,6 +43,11 @@ def noise(key: Array, stream: int, shape: tuple[int, ...]) -> Array:
     for word in mix(key, stream)[::-1]:
         bits = _scramble(bits + word)
     return (bits >> 8).astype(jnp.int32)
+
+
+def kept(key: Array) -> Array:
+    """Return two words for a state to keep, whichever kind of key this is."""
+    return noise(key, KEEPING, (2,)).astype(jnp.uint32)
 
 
 def below(limit: Any, bits: Array) -> Array:

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from clans_env.jax.table import Table, flags, once, small, when
+from clans_env.jax.table import Table, at, flags, once, small, when
 from clans_env.spec import game as spec
 from clans_env.spec.actions import GUESS, GUESSES, OPPONENTS, PLACE, PLACEMENTS, REVEAL
 from clans_env.spec.game import CLAN_AT, ROWS, VALUES
@@ -148,7 +148,7 @@ def place_virtual(table: Table, placement: Array) -> Table:  # (A8)
 def lay_explorers(table: Table, clan: Array, placement: Array) -> Table:
     laid = flags(clan, len(table.cards))[:, None] & (table.status == spec.UNPLACED)
     return table.replace(  # a card that a position gave stays as it lies
-        cards=jnp.where(laid, small(PLACEMENTS)[placement], table.cards),
+        cards=jnp.where(laid, at(small(PLACEMENTS), placement), table.cards),
         status=jnp.where(laid, spec.FACE_DOWN, table.status),
     )
 
@@ -162,8 +162,8 @@ _PICKS[GUESS:REVEAL], _PICKS[REVEAL:, 1] = GUESSES, range(ROWS)
 
 def guess(table: Table, action: Array) -> Table:
     """Turn a card up. One's own is named as 0, so it never counts as a hit."""
-    players, (offset, row, value) = table.ruleset.num_players, jnp.asarray(_PICKS)[action]
-    clan = clans_from(table, table.to_move)[offset]
+    players, (offset, row, value) = table.ruleset.num_players, at(_PICKS, action)
+    clan = at(clans_from(table, table.to_move), offset)
     picked = flags(clan, len(table.cards))[:, None] & flags(row, ROWS)
     hit, mover = table.cards[clan, row] == value, flags(table.to_move, players)
     table = table.replace(

@@ -16,7 +16,10 @@ from clans_env.jax.table import Table, small
 from clans_env.spec import game as spec
 from clans_env.spec.actions import PLACEMENTS
 from clans_env.spec.game import ROWS
-from clans_env.support.checks import brief, whole_number
+from clans_env.support.checks import as_integer, brief, whole_number
+
+NO_SEAT = -1
+_MOST = 2**31 - 1
 
 
 def check(
@@ -43,14 +46,21 @@ def check(
     return None if first_player is None else small(first_player), treasures, laid.reshape(-1, ROWS)
 
 
-def seat(name: str, player: Any, players: int) -> Any:
-    if _is_traced(player):
-        return whole_numbers(name, player)
-    return whole_number(name, player, 0, players - 1)
+def seat(name: str, player: Any, players: int) -> Array:
+    """A traced number cannot be refused, so one that is no seat's becomes NO_SEAT."""
+    if not _is_traced(player):
+        return small(whole_number(name, player, 0, players - 1))
+    number = whole_numbers(name, player)
+    return small(jnp.where((number >= 0) & (number < players), number, NO_SEAT))
 
 
 def whole_numbers(name: str, given: Any, *shape: int) -> Array:
-    """Check what can be known of numbers that may be traced. A size of -1 is any."""
+    """Check what can be known of numbers that may be traced. A size of -1 is any.
+
+    One that 32 bits cannot hold becomes the nearest that they can, and so stays out of range.
+    """
+    if not isinstance(given, Array) and (number := as_integer(given)) is not None:
+        given = np.int32(min(max(number, -_MOST), _MOST))
     try:
         array = jnp.asarray(given)
     except (TypeError, ValueError, OverflowError):
@@ -59,6 +69,8 @@ def whole_numbers(name: str, given: Any, *shape: int) -> Array:
     if not fits or not jnp.issubdtype(array.dtype, jnp.integer):
         wanted = f"whole numbers of shape {shape}".replace("-1", "n") if shape else "a whole number"
         raise ValueError(f"{name} must be {wanted}, not {brief(given)}.")
+    if (limits := jnp.iinfo(array.dtype)).max > _MOST:
+        array = array.clip(max(limits.min, -_MOST), _MOST)
     return array.astype(jnp.int32)
 
 
@@ -70,13 +82,13 @@ def write(history: History, table: Table, treasures: Array, placements: Array) -
     """Put a script into a new history. A position has used up some cards, and some rounds."""
     start = table.ruleset.new_state()[0]
     drawn = table.ruleset.deck.size - int(start["cards_left"])
-    rounds = int(start["round"]) - int(start["phase"] == spec.EXTRA)
-    placements = placements[: table.ruleset.max_rounds - rounds]
-    places = small((placements[:, None] == PLACEMENTS).all(axis=2).argmax(axis=1))
-    return history.replace(
-        deck_order=history.deck_order.at[drawn : drawn + len(treasures)].set(treasures),
-        virtual_placements=history.virtual_placements.at[rounds : rounds + len(places)].set(places),
-    )
+    order = history.deck_order.at[drawn : drawn + len(treasures)].set(treasures)
+    if (laid := history.virtual_placements) is not None:
+        rounds = int(start["round"]) - int(start["phase"] == spec.EXTRA)
+        placements = placements[: table.ruleset.max_rounds - rounds]
+        places = small((placements[:, None] == PLACEMENTS).all(axis=2).argmax(axis=1))
+        laid = laid.at[rounds : rounds + len(places)].set(places)
+    return history.replace(deck_order=order, virtual_placements=laid)
 
 
 def replay(table: Table, history: History, moves: int, seed: int | None) -> Game:
@@ -90,13 +102,13 @@ def replay(table: Table, history: History, moves: int, seed: int | None) -> Game
         ruleset = replace(ruleset, position=replace(ruleset.position, state=start.tobytes()))
     else:
         first_player = (int(table.first_player) - int(table.round) + 1) % ruleset.num_players
-    treasures, placements = history.deck_order, history.virtual_placements
+    treasures, laid = history.deck_order, history.virtual_placements
     game = Game(
         **vars(ruleset),
         seed=seed,
         first_player=first_player,
         deck_order=treasures[treasures != UNKNOWN].tolist(),
-        virtual_placements=PLACEMENTS[placements[placements != UNKNOWN]].tolist(),
+        virtual_placements=[] if laid is None else PLACEMENTS[laid[laid != UNKNOWN]].tolist(),
     )
     for action in history.actions[:moves].tolist():
         game.step(action)

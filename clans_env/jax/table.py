@@ -1,12 +1,16 @@
 """One game as arrays. Their sizes are the game's own: its players, clans and types of treasure."""
 
 import dataclasses
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self, TypeVar, dataclass_transform
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from flax import serialization
 from jax import Array
+from numpy.typing import NDArray
 
 from clans_env.engine.log import these_rounds
 from clans_env.game.ruleset import RuleSet
@@ -17,13 +21,22 @@ T = TypeVar("T")
 
 @dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
 class Arrays:
-    """Makes each subclass a frozen dataclass that JAX can map over."""
+    """Makes each subclass a frozen dataclass that JAX can map over, and Flax can store."""
 
     def __init_subclass__(cls) -> None:
         jax.tree_util.register_dataclass(dataclasses.dataclass(frozen=True)(cls))
+        serialization.register_serialization_state(
+            cls,
+            lambda self: serialization.to_state_dict(self._children()),
+            lambda self, it: self.replace(**serialization.from_state_dict(self._children(), it)),
+        )
 
     def replace(self, **changes: Any) -> Self:
         return type(self)(**vars(self) | changes)
+
+    def _children(self) -> dict[str, object]:
+        fields = type(self).__dataclass_fields__.values()
+        return {f.name: getattr(self, f.name) for f in fields if not f.metadata.get("static")}
 
 
 class Table(Arrays):
@@ -85,6 +98,21 @@ def new_table(ruleset: RuleSet, series: int) -> Table:
     )
 
 
+@contextmanager
+def usual_promotion() -> Iterator[None]:
+    """Trace a function by JAX's default rules, however strict the caller's own code is."""
+    with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
+        yield
+
+
+def at(array: Array | NDArray[np.generic], index: Array) -> Array:
+    """Look up an index that is out of range only where the result goes unused.
+
+    JAX would clamp it anyway, but `checkify` would report that.
+    """
+    return jnp.asarray(array)[jnp.clip(index, 0, len(array) - 1)]
+
+
 def when(condition: Any, then: T, otherwise: T) -> T:
     """Choose between two values of one structure. Both are worked out, as under `vmap` anyway."""
 
@@ -101,7 +129,8 @@ def once(numbers: Array) -> Array:
     It would otherwise work them out again inside every loop that reads them.
     """
     same = jnp.asarray(np.arange(256).astype(np.int8))
-    return same.at[numbers.astype(jnp.uint8)].get(mode="promise_in_bounds")
+    places = numbers.astype(jnp.uint8).astype(jnp.uint16)  # checkify compares them with 256
+    return same.at[places].get(mode="promise_in_bounds")
 
 
 def flags(index: Array, size: int) -> Array:
