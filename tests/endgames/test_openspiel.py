@@ -13,6 +13,7 @@ from clans_env.integrations.openspiel import PolicyBot
 from tests.endgames import judge
 from tests.endgames.judge import Table
 from tests.integrations.helpers import run_example
+from tests.processes import run_python
 
 SMALL = endgames.NAMES[:4]
 
@@ -24,7 +25,7 @@ def load(name):
 @pytest.mark.parametrize("name", endgames.NAMES + endgames.ROUNDS)
 def test_it_passes_openspiels_checks_after_pickling(name):
     game = pickle.loads(pickle.dumps(load(name)))
-    assert game.get_parameters() == {"position": name}
+    assert game.get_parameters() == {"position": name, "players": 2}
     pyspiel.random_sim_test(game, num_sims=5, serialize=True, verbose=False)
     state = game.new_initial_state()
     state = state.child(state.legal_actions()[-1])
@@ -77,6 +78,24 @@ def test_the_python_solvers_run_on_the_default():
     for _ in range(10):
         solver.evaluate_and_update_policy()
     assert exploitability.exploitability(game, solver.average_policy()) < before / 10
+
+
+@pytest.mark.parametrize("solver", ["cfr", "cfr_cpp", "fictitious_play", "mccfr", "mccfr_cpp"])
+def test_openspiels_own_examples_run_unchanged(solver, tmp_path):
+    code = f"""
+import runpy, tempfile, clans_env.integrations.openspiel
+tempfile.tempdir = "."
+runpy.run_module("open_spiel.python.examples.{solver}_example", run_name="__main__")
+"""
+    done = run_python(code, "--game=python_clans_endgame", "--iterations=2", cwd=tmp_path)
+    assert done.returncode == 0 and "Iteration" in done.stdout, done.stderr
+
+
+def test_a_player_count_must_be_the_positions():
+    game = pyspiel.load_game("python_clans_endgame", {"players": 2, "position": "tell-v0"})
+    assert str(game) == str(load("tell-v0"))
+    with pytest.raises(ValueError, match="has 2 players, but players is 3"):
+        pyspiel.load_game("python_clans_endgame", {"players": 3})
 
 
 def test_resampling_gives_every_history_that_a_seat_cannot_rule_out():

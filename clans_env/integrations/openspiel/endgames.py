@@ -19,7 +19,8 @@ from clans_env.spec.game import FACE_DOWN, UNPLACED
 from clans_env.support.checks import brief
 from clans_env.support.files import is_file
 
-_DEFAULTS = {"position": NAMES[0]}  # OpenSpiel keeps "name" for itself
+# OpenSpiel keeps "name" for itself. Its programs pass "players", where 0 is the position's own.
+_DEFAULTS: dict[str, str | int] = {"position": NAMES[0], "players": 0}
 _MOST_DEALS = NUM_PLACEMENTS**3  # of any position at two or three players
 
 
@@ -31,6 +32,12 @@ class Endgame(ClansGameV1):
         self._rules = rules = rules or _read(params["position"])
         self.start, self.log = rules.new_state(), rules.new_log()
         state, players = self.start[0], rules.num_players
+        if params["players"] not in (0, players):
+            raise ValueError(
+                f"The position has {players} players, but players is {brief(params['players'])}. "
+                f"Leave out players, or make it {players}."
+            )
+        params["players"] = players
         state["max_rounds"] = state["round"]
         self.ruleset = RuleSet(players, rules.deck, int(state["round"]))
         status = state["status"][: state["num_clans"]]
