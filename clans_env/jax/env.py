@@ -203,4 +203,6 @@ def _resample(state: State, seat: Array, key: Array) -> State:
     # The history, its script and the key hold the true secrets, so they stay behind.
     history = chance.new_history(table).replace(opening=jnp.full_like(table.cards, UNKNOWN))
     seen = observe(table, last, table.to_move)
-    return state.replace(observation=seen, _table=table, _last=last, _history=history, _key=kept(key))
+    return state.replace(
+        observation=seen, _table=table, _last=last, _history=history, _key=kept(key)
+    )

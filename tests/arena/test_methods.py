@@ -101,6 +101,36 @@ def test_it_is_welchs_test_where_seeds_differ_and_deals_do_not(rng):
     assert ours.ci95(-1) == pytest.approx(tuple(welch.confidence_interval()), abs=1e-5)
 
 
+def fixed_shares(*methods):
+    return (np.tile(np.array(each)[:, None, None], 2000) for each in methods)
+
+
+@pytest.mark.parametrize(("seeds", "cap"), [((2, 10), 1), ((3, 3), 3), ((3, 10), 3), ((5, 5), 7)])
+def test_welchs_degrees_of_freedom_are_capped_by_the_fewer_seeds(seeds, cap):
+    spread = [np.arange(count) - (count - 1) / 2 for count in seeds]
+    first, second = (0.4 + 0.03 * each / stats.sem(each) for each in spread)
+    ours = method_difference(*fixed_shares(first + 0.1, second))
+    welch = stats.ttest_ind(first + 0.1, second, equal_var=False)
+    assert welch.df > cap == pytest.approx(ours.degrees_of_freedom)
+    assert ours.p_value == pytest.approx(2 * stats.t.sf(welch.statistic, cap), rel=1e-3)
+
+
+def false_alarms(seeds, spreads, trials):
+    """Return how often Welch's test, and ours, call equal methods different."""
+    rng = np.random.default_rng(0)
+    first, second = (rng.normal(0.4, spreads[side], (trials, seeds[side])) for side in (0, 1))
+    ours = [
+        method_difference(*fixed_shares(*each)).p_value for each in zip(first, second, strict=True)
+    ]
+    welch = stats.ttest_ind(first, second, axis=1, equal_var=False).pvalue
+    return np.mean(welch < 0.05), np.mean(np.less(ours, 0.05))
+
+
+def test_without_the_cap_equal_methods_would_often_be_called_different():
+    welch, ours = false_alarms((2, 10), (0.08, 0.04), 1500)
+    assert ours < 0.06 and welch > 0.09
+
+
 def test_the_probability_of_improvement_is_mann_and_whitneys(rng):
     first, second = [1, 2, 3, 5], [0, 2, 4]
     assert improvement(first, second)[0] == stats.mannwhitneyu(first, second).statistic / 12
@@ -186,6 +216,11 @@ def test_a_missing_scipy_is_named_before_any_game(line, monkeypatch, capsys):
 
 if __name__ == "__main__":
     SPREADS = [(0, 0), (0.02, 0.02), (0.05, 0.05), (0.08, 0.01)]
+    for seeds in (2, 10), (3, 10):
+        print(
+            f"{seeds}: false alarms of Welch's, and ours:",
+            *false_alarms(seeds, (0.08, 0.04), 10_000),
+        )
     print("seeds, spreads, deals alike, failing runs: called different, covered")
     for seeds in [(3, 3), (5, 5), (10, 10), (3, 10), (2, 10)]:
         cases = [*product(SPREADS, [0, 0.8], [0]), ((0.02, 0.02), 0, 0.2)]

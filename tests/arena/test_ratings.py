@@ -2,8 +2,8 @@
 
 import json
 from dataclasses import replace
+from functools import cache
 from itertools import permutations
-from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -30,24 +30,42 @@ def planted(players):
     return strengths[:, None] / (strengths[:, None] + (players - 1) * strengths)
 
 
+@cache
+def blank(players):
+    return evaluate("random", "random", num_players=players, games=1)
+
+
 def play(rng, matrix, players, deals):
-    blank, results = evaluate("random", "random", num_players=players, games=1), []
+    results, seed = [], int(rng.integers(2**32))
     for row, column in permutations(range(len(matrix)), 2):
         won = rng.binomial(players, matrix[row, column], deals)
-        figures = {"win_share": won.mean() / players, "_sixtieths": 60 * won}
-        results.append(replace(blank, challenger=str(row), field=str(column), **figures))
+        figures = {"win_share": won.mean() / players, "_sixtieths": 60 * won, "seed": seed}
+        results.append(replace(blank(players), challenger=str(row), field=str(column), **figures))
     return results
 
 
-def coverage(matrix, players, deals, trials):
-    """Return how often the intervals of Elo, and of the Nash average, hold the truth."""
-    rng, held = np.random.default_rng(0), []
-    truths = np.transpose([elo(matrix, players), nash_averaging(matrix)[1]])
-    for seed in range(trials):
-        for each in ratings_of([replace(r, seed=seed) for r in play(rng, matrix, players, deals)]):
-            pairs = zip(truths[int(each.policy)], (each.elo_ci95, each.nash_ci95), strict=True)
-            held.append([low <= truth <= high for truth, (low, high) in pairs])
-    return np.mean(held, axis=0)
+def elo_coverage(matrix, players, deals, tables):
+    """Return how often the intervals hold the truth."""
+    rng, truth, held = np.random.default_rng(0), elo(matrix, players), []
+    for _ in range(tables):
+        results = play(rng, matrix, players, deals)
+        _, intervals = ratings._elo_with_intervals(results, ratings._resampled(results, [*"0123"]))
+        low, high = np.transpose(intervals)
+        held.append((low <= truth) & (truth <= high))
+    return np.mean(held)
+
+
+def nash_coverage(matrix, players, deals, tables):
+    rng, truth = np.random.default_rng(0), nash_averaging(matrix)[1]
+    rated = [each for _ in range(tables) for each in ratings_of(play(rng, matrix, players, deals))]
+    return np.mean([r.nash_ci95[0] <= truth[int(r.policy)] <= r.nash_ci95[1] for r in rated])
+
+
+CASES = {
+    "a ring": (RING, 2, 300),
+    "an order": (planted(4), 4, 100),
+    "few deals": (planted(4), 4, 10),
+}
 
 
 @pytest.mark.parametrize("players", [2, 5])
@@ -60,9 +78,21 @@ def test_planted_strengths_are_recovered(players, rng):
     assert rated[1].elo_ci95[0] > rated[2].elo_ci95[1]
 
 
-def test_the_intervals_hold_the_truth():
-    covered = coverage(RING, 2, 300, 15)
-    assert (covered > 0.85).all() and covered[0] < 1
+@pytest.mark.parametrize("case", CASES)
+def test_elos_intervals_hold_the_truth_19_times_in_20(case):
+    assert elo_coverage(*CASES[case], 1000) == pytest.approx(0.95, abs=0.012)
+
+
+def test_the_nash_averages_intervals_hold_the_truth():
+    assert nash_coverage(*CASES["a ring"], 15) > 0.85
+
+
+def test_elo_fits_tables_of_any_lopsidedness(rng):
+    tables = rng.choice([1e-8, 0.3, 1 - 1e-8], (200, 6, 6))
+    strengths = 10 ** (elo(tables, 5) / 400)
+    fitted = strengths[:, :, None] / (strengths[:, :, None] + 4 * strengths[:, None])
+    # At the likeliest strengths, each policy's surplus as a seat equals that of seats against it.
+    assert np.allclose((tables - fitted).sum(axis=1), (tables - fitted).sum(axis=2), atol=1e-9)
 
 
 def test_nash_averaging_agrees_with_openspiel_and_ignores_a_copy():
@@ -114,6 +144,8 @@ def test_only_a_whole_cross_table_is_rated(capsys):
 
 
 if __name__ == "__main__":
-    with patch.object(ratings, "_RESAMPLES", 79):
-        print("a ring, at 2 players:", coverage(RING, 2, 300, 100))
-        print("an order, at 4 players:", coverage(planted(4), 4, 100, 100))
+    for name, case in CASES.items():
+        print(f"{name}, Elo: {elo_coverage(*case, 4000):.3f}")
+    ratings._RESAMPLES = 79  # each takes a linear programme
+    for name, case in CASES.items():
+        print(f"{name}, Nash average: {nash_coverage(*case, 200):.3f}")

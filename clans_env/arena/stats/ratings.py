@@ -23,6 +23,7 @@ KEY = (
 )
 _ELO = 400 / math.log(10)  # points for a unit of log-odds
 _RESAMPLES, _MOST_BLOCKS = 400, 1000
+_NEWTON_STEPS = 200  # at most. Ten are usual
 
 
 class Payoffs(NamedTuple):
@@ -62,12 +63,10 @@ def payoffs_of(results: Sequence[Result]) -> Payoffs:
 def ratings_of(results: Sequence[Result]) -> list[Rating]:
     """Rate one player count's policies, highest Elo first."""
     (names, matrix), players = payoffs_of(results), results[0].players
-    deals = len(results[0].series_shares)
-    ratings = elo((deals * matrix + 1) / (deals + 2), players)  # finite, even if one never wins
-    weights, averages = nash_averaging(matrix)
     resamples = _resampled(results, names)
-    elo_ci95 = _intervals(ratings, [elo(each, players) for each in resamples])
-    nash_ci95 = _intervals(averages, [nash_averaging(each)[1] for each in resamples])
+    ratings, elo_ci95 = _elo_with_intervals(results, resamples)
+    weights, averages = nash_averaging(matrix)
+    nash_ci95 = _intervals(averages, np.array([nash_averaging(each)[1] for each in resamples]))
     rows = zip(names, ratings.tolist(), elo_ci95, averages.tolist(), nash_ci95, strict=True)
     rated = [
         Rating(players, *row, float(weight)) for row, weight in zip(rows, weights, strict=True)
@@ -75,19 +74,32 @@ def ratings_of(results: Sequence[Result]) -> list[Rating]:
     return sorted(rated, key=lambda each: -each.elo)
 
 
+def _elo_with_intervals(
+    results: Sequence[Result], resamples: Floats
+) -> tuple[Floats, list[tuple[float, float]]]:
+    players, deals = results[0].players, len(results[0].series_shares)
+    padded = (deals * payoffs_of(results).matrix + 1) / (deals + 2)  # in case one never wins
+    ratings = elo(padded, players)
+    return ratings, _intervals(ratings, elo(resamples, players))
+
+
 def elo(matrix: Floats, players: int) -> Floats:
-    """Fit strengths, to which the seats' shares are proportional, by maximum likelihood."""
-    played = 1 - np.eye(len(matrix))
+    """Fit strengths, to which the seats' shares are proportional, by maximum likelihood.
 
-    def loss(strengths: Floats) -> tuple[float, Floats]:
-        logits = strengths[:, None] - strengths - math.log(players - 1)
-        errors = played * (scipy("special").expit(logits) - matrix)
-        total = (played * (np.logaddexp(0, logits) - matrix * logits)).sum()
-        return total, errors.sum(axis=1) - errors.sum(axis=0)
-
-    start = np.zeros(len(matrix))
-    fit = scipy("optimize").minimize(loss, start, method="L-BFGS-B", jac=True, tol=1e-10)
-    return np.asarray(_ELO * (fit.x - fit.x.mean()))
+    It takes (..., policies, policies) shares, all above 0 and below 1, and gives (..., policies).
+    """
+    same, strengths = np.eye(matrix.shape[-1]), np.zeros(matrix.shape[:-1])
+    for _ in range(_NEWTON_STEPS):
+        shares = 1 / (1 + (players - 1) * np.exp(strengths[..., None, :] - strengths[..., None]))
+        errors, slopes = (1 - same) * (matrix - shares), shares * (1 - shares)
+        slopes += slopes.swapaxes(-1, -2)
+        curvature = same * slopes.sum(axis=-1, keepdims=True) - slopes + 1  # 1 holds the mean at 0
+        step = np.linalg.solve(curvature, (errors.sum(-1) - errors.sum(-2))[..., None])[..., 0]
+        reach = np.ptp(step, axis=-1, keepdims=True)
+        strengths += step / (1 + reach)  # shortened so, a step of Newton's never overshoots
+        if reach.max() < 1e-7:
+            break
+    return _ELO * strengths
 
 
 def nash_averaging(matrix: Floats) -> tuple[Floats, Floats]:
@@ -148,7 +160,7 @@ def _resampled(results: Sequence[Result], names: list[str]) -> Floats:
     return np.asarray(won / totals)
 
 
-def _intervals(estimates: Floats, resamples: Sequence[Floats]) -> list[tuple[float, float]]:
+def _intervals(estimates: Floats, resamples: Floats) -> list[tuple[float, float]]:
     low, high = np.quantile(resamples, [0.025, 0.975], axis=0, method="weibull")
     ends = np.minimum(low, estimates).tolist(), np.maximum(high, estimates).tolist()
     return list(zip(*ends, strict=True))

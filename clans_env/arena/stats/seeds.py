@@ -69,8 +69,7 @@ def _mean(by_deal: Floats, methods: Sequence[Floats], low: float) -> Mean:
         # Seeds that agree better than their luck of play allows do so by chance.
         terms.append((max(float(means.var(ddof=1)), own) / seeds, seeds - 1))
     variance = sum(term for term, _ in terms) + max(shared, 0.0)
-    # Welch's degrees of freedom, but capped: they run high when few seeds agree by chance, and
-    # would call equal methods different in 12% of trials with 2 and 10 seeds.
+    # Welch's degrees of freedom, but capped: they run high when few seeds agree by chance.
     freedoms = [free for _, free in terms]
     most = min(sum(freedoms), 2 * min(freedoms) - 1)
     inverse = sum((term / variance) ** 2 / free for term, free in terms)
