@@ -30,10 +30,13 @@ from clans_env.support.plots import check_figure
 from clans_env.support.signals import uninterrupted
 
 _SEEDS_HELP = "Those with one label are the training seeds of one method"
-_RECORD_HELP = "do so for the player named POLICY in these games. --field NAME=POLICY names others"
+_RECORD_HELP = (
+    "do so for the player named POLICY in these games. --field NAME=POLICY names others, and "
+    "--players, --max-rounds, --series and --deck choose among the games"
+)
 _NOT_FOR_A_RECORD = (
-    "pool weights mixed suite games series deck max_rounds position workers scheduler json resume "
-    "record ratings csv heat_map"
+    "pool weights mixed suite games position workers scheduler json resume record ratings csv "
+    "heat_map"
 )
 _SET_BY_A_SUITE = "field pool mixed games series seed deck max_rounds position"
 
@@ -100,6 +103,7 @@ def _measure_record(args: argparse.Namespace) -> None:
         raise ValueError("--from-record measures one player, at one count. Run it once for each.")
     fields = dict(map(read_label, args.field or []))
     options = {"num_players": count, "seed": args.seed or 0, "allow_pickle": args.allow_pickle}
+    options |= {rule: getattr(args, rule) for rule in ("max_rounds", "series", "deck")}
     print(evaluate_records(args.from_record, name, fields, **options))
 
 

@@ -314,6 +314,30 @@ def test_a_record_file_gives_what_the_arena_did():
     assert "do not account" in wrong.adjusted_note
 
 
+@pytest.mark.parametrize(
+    ("other", "choices"),
+    [
+        ({"max_rounds": 1}, ["--max-rounds 2", "--max-rounds 1"]),
+        ({"series": 3}, ["--series 1", "--series 3"]),
+        ({"deck": DATA / "deck_v1.toml"}, ["--deck default", "--deck 0b03568a"]),
+    ],
+)
+def test_games_of_different_rules_are_not_pooled(other, choices, capsys):
+    usual = {"num_players": 2, "max_rounds": 2, "record": "a.jsonl"}
+    first = evaluate("tactician", "random", games=10, **usual)
+    second = evaluate("tactician", "counter", games=6, **usual | other)
+    line = "arena tactician --from-record a.jsonl"
+    assert main(line.split()) == 1
+    refusal = capsys.readouterr().err
+    for flags, played in zip(choices, (first, second), strict=True):
+        assert f"{flags}, for {played.games} games" in refusal
+        assert main(f"{line} {flags}".split()) == 0
+        assert f"{played.field}, 2 players: {played.win_share:.3f}" in capsys.readouterr().out
+    assert evaluate_records("a.jsonl", "tactician", **other).games == 6
+    with pytest.raises(ValueError, match=f"(?s)rules that you chose.*{choices[1]}"):
+        evaluate_records("a.jsonl", "tactician", num_players=3)
+
+
 def test_the_command(capsys):
     match = [
         "counter",
@@ -333,7 +357,7 @@ def test_the_command(capsys):
     assert not main(["arena", "counter", "--from-record", "a.jsonl", "--players", "2"])
     assert "in 4 games" in (out := capsys.readouterr().out) and "luck taken out" in out
     for words, cause in {
-        "counter --from-record a.jsonl": "2 or 3 players",
+        "counter --from-record a.jsonl": "--players 2, for 4 games",
         "nobody --from-record a.jsonl": "'champion', 'counter'",
         "counter --from-record a.jsonl --players 2 --field x=reader": "No opponent is called 'x'",
         "counter --from-record a.jsonl --games 5": "Leave out --games",
