@@ -115,6 +115,11 @@ def policy_rng(seed: int, num_players: int, start: int, holder: int) -> np.rando
     return np.random.Generator(np.random.PCG64(_hash("policy", seed, num_players, start, holder)))
 
 
+def trial_seed(seed: int) -> int:
+    """Return the seed of the games by which a run chooses among exploiters."""
+    return _hash("trial", seed) % 2**64
+
+
 def _numbers(purpose: str, seed: int, num_players: int, start: int, stop: int) -> Seeds:
     numbers = np.empty(stop - start, np.uint64)
     _list_numbers.run(np.uint64(_hash(purpose, seed, num_players) % 2**64), start, numbers)

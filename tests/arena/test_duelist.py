@@ -1,6 +1,5 @@
 """The duelist in the arena: where it may sit, its exploiter, and its values against luck."""
 
-import json
 from itertools import islice
 
 import gymnasium
@@ -11,7 +10,6 @@ from clans_env import OpponentPool, decode_observation, load_policy
 from clans_env.agents import ValueSearch
 from clans_env.agents.value_search import Effort
 from clans_env.arena import cross_table, evaluate, exploitability, run_suite
-from clans_env.cli import main
 from clans_env.learn import train
 from clans_env.learn.trainer import Trainer
 from clans_env.spec.actions import GUESS, GUESSES, REVEAL
@@ -40,10 +38,9 @@ def test_another_player_count_is_refused_before_a_run_starts(start, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("method", ["value", "all"])
-def test_the_value_method_is_for_two_players(method):
+def test_the_value_method_is_for_two_players():
     with pytest.raises(ValueError, match="is for 2 players, not 3"):
-        exploitability("counter", method=method)
+        exploitability("counter", method="value")
 
 
 @pytest.mark.parametrize(
@@ -86,16 +83,6 @@ def test_it_searches_a_policy_with_memory(tmp_path):
     sizes = {"steps": 64, "games": 8, "horizon": 8, "minibatches": 1, "evaluate_against": ()}
     remembers = train(network="recurrent", out=tmp_path, players=2, **sizes)
     assert exploitability(remembers, **QUICK).results["value"].games == 4
-
-
-def test_all_runs_three_methods_and_reports_the_strongest(tmp_path, capsys):
-    flags = "--players 2 --games 4 --max-rounds 1 --method all --steps 32 --worlds 1 --quiet"
-    main(["exploit", "champion", *flags.split(), "--json", str(tmp_path / "a.json")])
-    lines = capsys.readouterr().out.splitlines()[1:4]
-    shares = {line.split()[0]: float(line.split()[1]) for line in lines}
-    assert list(shares) == ["search", "train", "value"]
-    saved = json.loads((tmp_path / "a.json").read_text())
-    assert shares[saved["method"]] == max(shares.values())
 
 
 def test_a_fit_resumes_and_changes_only_the_values(tmp_path, monkeypatch):

@@ -57,7 +57,7 @@ def test_another_policy_under_the_same_name_does_not_resume_as_the_old_one(tmp_p
 def test_an_exploiter_whose_model_has_changed_plays_again(tmp_path):
     def play(model, **more):
         settings = {"num_players": 2, "games": 4, "worlds": 2, "samples": 4, "max_rounds": 2}
-        return exploitability("counter", model=model, **settings, **more).results
+        return exploitability("counter", method="search", model=model, **settings, **more).results
 
     stale = play(Wrapped("counter"), save=tmp_path / "a.json")
     with pytest.warns(UserWarning, match="play of 'search .* of Wrapped.' has changed"):

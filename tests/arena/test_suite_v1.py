@@ -96,7 +96,8 @@ def test_the_scores_are_those_of_the_matches(report):
 
 def test_the_exploiter_is_that_of_clans_exploit():
     suite = Run(suite_matches("test-mimic", "v1", False)[-2:-1]).play().results[0]
-    alone = exploitability("test-mimic", num_players=2, games=4, seed=FULL.seed - 1, worlds=2)
+    settings = {"num_players": 2, "games": 4, "seed": FULL.seed - 1, "worlds": 2}
+    alone = exploitability("test-mimic", method="search", **settings)
     assert (suite.win_share, suite.mean_moves) == (
         alone.win_share,
         alone.results["search"].mean_moves,

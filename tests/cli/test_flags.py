@@ -52,7 +52,8 @@ def test_a_list_warns_of_the_flags_of_one_game(mode, flag):
     [
         ("replay absent.jsonl --seed 3", "--seed has no effect without --policy"),
         ("replay absent.jsonl --list --samples 3", "--samples has no effect"),
-        ("exploit absent --steps 5", "--steps has no effect with --method search"),
+        ("exploit absent --steps 5", "--steps has no effect with --method auto"),
+        ("exploit absent --fit 5", "--fit has no effect with --method auto at 3 players"),
         ("exploit absent --method train --worlds 5", "--worlds has no effect"),
         ("bench startup suite --players 2 --chart a.png", "--players has no effect"),
         ("bench suite --quick --chart a.png", "--quick has no effect"),

@@ -118,7 +118,9 @@ def arena_results():
 
 def exploit_results(policy, players):
     """The search, and then the reading, against each kind of model that the beliefs tell apart."""
-    found = exploitability(policy, num_players=players, games=2 * players, worlds=2, samples=4)
+    found = exploitability(
+        policy, num_players=players, games=2 * players, method="search", worlds=2, samples=4
+    )
     result, reading = found.results["search"], found.reading
     yield from (result.deal_shares, result.guess_accuracy, result.mean_moves)
     hits = reading.by_counting, reading.by_placements, reading.by_guesses

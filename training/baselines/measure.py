@@ -59,7 +59,9 @@ def _run(method: Method, game: Any, moves: int, seed: int, settings: dict[str, f
     scores = {}
     if isinstance(game, int) and seed != SEARCH_SEED:
         quick = run_suite(policy, "quick", num_players=game).scores[0].train.mean.value
-        exploited = exploitability(policy, num_players=game, games=_EXPLOIT_GAMES, seed=seed)
+        exploited = exploitability(
+            policy, num_players=game, games=_EXPLOIT_GAMES, seed=seed, method="search"
+        )
         scores = {"quick": round(quick, 4), "exploit": round(exploited.win_share, 4)}
     return Run(game, seed, settings, round(seconds, 1), curve, scores)
 

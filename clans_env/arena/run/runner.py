@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -22,8 +22,9 @@ from clans_env.arena.run.report import Report
 from clans_env.arena.run.workers import play_chunks
 from clans_env.batch.memory import check_room
 from clans_env.batch.seated import BYTES_PER_GAME
+from clans_env.records.storage import RecordWriter
 from clans_env.support.checks import brief
-from clans_env.support.files import PathLike, is_file, periodic_save
+from clans_env.support.files import PathLike, is_file, periodic_save, write_json
 from clans_env.support.outputs import ANY_KIND, claim_files
 from clans_env.support.signals import uninterrupted
 
@@ -43,13 +44,19 @@ class RunOptions(TypedDict, total=False):
 
 
 class Run:
-    def __init__(self, matches: Sequence[Match], suite: str | None = None) -> None:
+    def __init__(
+        self,
+        matches: Sequence[Match],
+        suite: str | None = None,
+        notes: Mapping[str, object] | None = None,
+    ) -> None:
+        """`notes` are more keys for the run's file."""
         for match in matches:
             for each in match.entrants:
                 check_players(each.policy, match.players, each.name)
         _check_room(matches)
         self._tallies = {each: Tally(len(each.sides), each.deals) for each in _tried(matches)}
-        self._suite = suite
+        self._suite, self._notes = suite, dict(notes or {})
         self._bookmark: Bookmark | None = None
         self._next_save, self._unsaved = 0.0, False
 
@@ -59,6 +66,12 @@ class Run:
 
     def report(self) -> Report:
         return Report(self._tallies, self._suite, self._bookmark)
+
+    def document(self) -> dict[str, object]:
+        return self.report()._document() | self._notes
+
+    def restore(self, path: PathLike, part: str | None = None) -> None:
+        self._bookmark = storage.restore(self._tallies, self._suite, path, part)
 
     def play(
         self,
@@ -123,7 +136,7 @@ class Run:
         with uninterrupted():
             if recording:
                 recording.sync()
-            self.report().write_json(save)
+            write_json(save, self.document())
             self._unsaved = False
 
     def _progress_bar(self, shown: bool) -> Any:
@@ -140,7 +153,7 @@ class Run:
         if save is None:
             return
         if resume:
-            self._bookmark = storage.restore(self._tallies, self._suite, save)
+            self.restore(save)
         else:
             storage.refuse_unfinished_run(save, record)
 
@@ -159,6 +172,14 @@ def check_options(options: RunOptions) -> None:
         raise ValueError(f"executor must be a concurrent.futures.Executor, not {brief(executor)}.")
     if options.get("resume") and options.get("save") is None:
         raise ValueError("resume needs save, the JSON file that the run wrote.")
+
+
+def check_fresh_start(save: PathLike | None, record: PathLike | None) -> None:
+    """Refuse now, before other long work, the files that a new run would refuse."""
+    if save is not None:
+        storage.refuse_unfinished_run(save, record)
+    if record is not None and is_file(record):
+        RecordWriter(record).close()
 
 
 def run_files(

@@ -75,10 +75,11 @@ def describe_pool(match: Match) -> dict[str, Any] | None:
     return {"name": match.pool.name, "weights": dict(zip(members, match.pool.weights, strict=True))}
 
 
-def restore(tallies: Tallies, suite: str | None, path: PathLike) -> Bookmark:
-    """Add what `path` holds to blank tallies, or refuse it and change nothing."""
+def restore(tallies: Tallies, suite: str | None, path: PathLike, part: str | None) -> Bookmark:
+    """Add what `path` holds, or its `part`, to blank tallies, or refuse it and change nothing."""
     with blamed(f"Cannot resume {path}"):
         saved = read(user_path(path))
+        saved = saved[part] if part else saved
         edited = _check_same_run(saved, tallies, suite)
         kept = [unpack(*each) for each in zip(saved["matches"], tallies, strict=True)]
         start, counted = bookmark_of(saved)
