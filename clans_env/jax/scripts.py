@@ -69,7 +69,7 @@ def whole_numbers(name: str, given: Any, *shape: int) -> Array:
     if not fits or not jnp.issubdtype(array.dtype, jnp.integer):
         wanted = f"whole numbers of shape {shape}".replace("-1", "n") if shape else "a whole number"
         raise ValueError(f"{name} must be {wanted}, not {brief(given)}.")
-    if (limits := jnp.iinfo(array.dtype)).max > _MOST:
+    if (limits := np.iinfo(array.dtype)).max > _MOST:
         array = array.clip(max(limits.min, -_MOST), _MOST)
     return array.astype(jnp.int32)
 

@@ -35,7 +35,7 @@ class Arrays:
         return type(self)(**vars(self) | changes)
 
     def _children(self) -> dict[str, object]:
-        fields = type(self).__dataclass_fields__.values()
+        fields = dataclasses.fields(self)  # type: ignore[arg-type]
         return {f.name: getattr(self, f.name) for f in fields if not f.metadata.get("static")}
 
 

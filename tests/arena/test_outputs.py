@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from clans_env.arena import Report, cross_table, evaluate
+from clans_env.arena import cross_table, evaluate
 from clans_env.cli import main
 from clans_env.support.files import hidden_name
 from clans_env.support.outputs import claim_files
@@ -98,7 +98,7 @@ def test_more_games_than_memory_holds_are_refused_at_once():
 
 def test_recording_does_not_save_the_whole_run_after_every_match(monkeypatch):
     saves = []
-    monkeypatch.setattr(Report, "write_json", lambda *_: saves.append(1))
+    monkeypatch.setattr("clans_env.arena.run.runner.write_json", lambda *_: saves.append(1))
     monkeypatch.setattr("clans_env.arena.run.runner._SAVE_SECONDS", 3600)
     cross_table(["random"] * 5, games=3, save="a.json", record="games.jsonl")
     assert len(saves) == 2
