@@ -23,7 +23,7 @@ KEY = (
 )
 _ELO = 400 / math.log(10)  # points for a unit of log-odds
 _RESAMPLES, _MOST_BLOCKS = 400, 1000
-_NEWTON_STEPS = 200  # at most. Ten are usual
+_NEWTON_STEPS = 200  # at most
 
 
 class Payoffs(NamedTuple):
