@@ -9,9 +9,12 @@ from clans_env.spec.game import SET_TO_WIN
 from clans_env.view import Ending, Status, View
 
 
-def narrate(event: events.Event, view: View) -> str:
-    """Tell one event. For the game's end, `view` must be of the finished game."""
-    text = _tell(event, view)
+def narrate(event: events.Event, view: View, as_typed: bool = False) -> str:
+    """Tell one event. For the game's end, `view` must be of the finished game.
+
+    `as_typed` tells a guess in the order of a person's keys. Models' prompts keep the other order.
+    """
+    text = _tell(event, view, as_typed)
     return text[0].upper() + text[1:]
 
 
@@ -47,7 +50,7 @@ def row_reason(event: events.RowResolved) -> str:
     return f"the {best} was the highest card standing"
 
 
-def _tell(event: events.Event, view: View) -> str:
+def _tell(event: events.Event, view: View, as_typed: bool) -> str:
     names = view.deck.names
     match event:
         case events.RoundStarted(number, first):
@@ -64,7 +67,8 @@ def _tell(event: events.Event, view: View) -> str:
         case events.CardGuessed(seat, clan, row, named, value, hit):
             outcome = "right, +1 backpack" if hit else f"wrong, it is a {value}"
             card = f"{clan_possessive(clan, view)} card in row {row}"
-            return f"{clan_name(seat, view)} guessed {named} for {card}: {outcome}."
+            guess = f"{card} is a {named}" if as_typed else f"{named} for {card}"
+            return f"{clan_name(seat, view)} guessed {guess}: {outcome}."
         case events.CardRevealed(seat, row, value):
             card = f"{'your' if seat == view.seat else 'its'} own {value} in row {row}"
             return f"{clan_name(seat, view)} had nothing left to guess, and turned up {card}."

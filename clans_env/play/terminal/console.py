@@ -34,7 +34,7 @@ def say_roster(players: Sequence[str]) -> None:
 def say_event(event: Event, news: Sequence[Event], view: View) -> None:
     """Tell one of `news`, the events of a step. Its four resolved rows are told with the last."""
     if not isinstance(event, RowResolved):
-        say(narrate(event, view))
+        say(narrate(event, view, as_typed=True))
     elif event is (resolved := [each for each in news if isinstance(each, RowResolved)])[-1]:
         print(f"\n{resolution_text(resolved, view)}\n")
 

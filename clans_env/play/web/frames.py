@@ -64,6 +64,9 @@ class Film:
         guesses = _guesses(view.round, events)
         phase = "resolution" if scene.resolved else view.phase.name.lower()
         endings = [narrate(each, view) for each in news if isinstance(each, GameEnded)]
+        told = [
+            narrate(each, view, as_typed=True) for each in news if not isinstance(each, GameEnded)
+        ]
         self.frames.append(
             {
                 "round": view.round,
@@ -75,7 +78,7 @@ class Film:
                 "rows": [_row(scene, row) for row in range(len(view.rows))],
                 "clans": [_clan(scene, clan, guesses) for clan in range(len(view.cards))],
                 "latest": next(filter(None, map(_place_of, news)), None),
-                "told": [narrate(each, view) for each in news if not isinstance(each, GameEnded)],
+                "told": told,
                 "ending": endings[0] if endings else None,
                 "winners": view.winners,
             }

@@ -14,6 +14,7 @@ import { button, classes, html, icon } from "./dom.js";
  * @property {(row: number) => Child} [rowNote]
  * @property {(digit: number) => string | void} type Returns why, if it refuses the digit.
  * @property {(all: boolean) => void} [undo] Take back the last choice, or all of them.
+ * @property {() => void} [unpick] Forget half a guess, which digits typed afresh would complete.
  * @property {(move: Move) => void} follow Take up a hint.
  */
 
@@ -40,7 +41,7 @@ export function answerTo({ moves }, context) {
 /** @param {Move} move */
 export function inShort({ kind, clan, row, value, values }) {
   if (kind === "Place") return `Place ${values?.join(" ")}`;
-  return kind === "Guess" ? `Guess ${value} for clan ${clan}, row ${row}` : `Row ${row}`;
+  return kind === "Guess" ? `Clan ${clan}, row ${row}, value ${value}` : `Row ${row}`;
 }
 
 /**
@@ -244,6 +245,7 @@ function guessing({ moves, frame, setting, seat, send, changed }) {
       return clan === seat ? `Clan ${clan} is your own.` : `Clan ${clan} has no card to guess.`;
     },
     undo: (all) => pick(all ? [] : picked.slice(0, -1)),
+    unpick: () => pick([]),
     follow: send,
   };
 }

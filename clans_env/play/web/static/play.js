@@ -85,26 +85,33 @@ export class PlayScreen {
 
   /** @param {string} key */
   #press(key) {
-    if (key === "?") showRules(this.#state.rules, this.#state.setting);
+    if (key === "?") this.#rules();
     else if (key in ARROWS) return moveFocus(ARROWS[key]);
     else if (/^\d$/.test(key)) this.#type(Number(key));
     else if (["Backspace", "Escape"].includes(key)) this.#undo(key === "Escape");
     else if (this.#answer && key.toLowerCase() === "h") this.#hint();
-    else if (key === "Enter" || (key === " " && !this.seat.caughtUp)) this.#goOn();
+    else if (key === "Enter") this.#goOn();
+    else if (key === " ") document.getElementById("skip")?.click();
     else return false;
     return true;
+  }
+
+  #rules() {
+    this.#answer?.unpick?.();
+    showRules(this.#state.rules, this.#state.setting);
   }
 
   /** @param {number} digit */
   #type(digit) {
     const { seat } = this;
+    focused()?.blur(); // or a space between the digits, or Enter after them, would press it
     if (this.#typo) return;
     const imminent = this.#state.question && !this.#asked && seat.at === seat.frames.length - 1;
     if (imminent) seat.next(); // only the pause after the last move is left
     const why = this.#answer ? this.#answer.type(digit) : "You were not being asked for a move.";
     if (!why) return;
     this.#typo = `The ${digit} was refused. ${why} Press Escape to type again.`;
-    focused()?.blur(); // or Enter would press it
+    this.#answer?.unpick?.();
     this.#draw();
   }
 
@@ -159,6 +166,7 @@ export class PlayScreen {
     const body = { turn: asked.question.turn, action, seconds: asked.watch.seconds };
     asked.watch.spoil(); // a second try would count the wait for the first
     asked.sent = true;
+    asked.answer.unpick?.();
     asked.sent = await this.#attempt(this.seat.post("move", body));
     this.#draw();
   }
@@ -168,6 +176,7 @@ export class PlayScreen {
     if (!asked || asked.hinting || asked.question.hint) return;
     const asking = this.seat.post("hint", { turn: asked.question.turn });
     asked.hinting = true;
+    asked.answer.unpick?.();
     await this.#attempt(asking.then((hint) => (asked.question.hint = hint)));
     asked.hinting = false;
     this.#draw();
@@ -238,7 +247,7 @@ export class PlayScreen {
     const paces = Object.keys(PACES).map((pace) => /** @type {[string, string]} */ ([pace, pace]));
     return topBar(
       menu("Pace", paces, seat.pace, (pace) => seat.setPace(pace)),
-      button("Rules", () => this.#press("?")),
+      button("Rules", () => this.#rules()),
       table >= 0 && link("Links", `#links=${table + 1}`),
       link("Lobby", "#"),
     );
@@ -265,7 +274,7 @@ export class PlayScreen {
     const { frame, at, connected, paused, caughtUp } = this.seat;
     const { setting, seat: you, trouble, preparing } = this.#state;
     const [move, outcome] = (frame.phase === "resolution" ? "" : frame.told.join(" ")).split(
-      /(?<=row \d:) /,
+      /(?<=is a \d:) /,
     );
     const [prompt, controls] = this.#offer();
     const failure = this.#failure.owed === this.#owed && this.#failure.text;
@@ -313,8 +322,9 @@ export class PlayScreen {
       });
       return [["The highest untied card takes each row."], [next]];
     }
+    // Skip is pressed again and again, so it shares neither its place nor its key.
     if (!seat.caughtUp)
-      return [[], [button("Skip", () => seat.next(), { id: "onward", class: "button quiet" })]];
+      return [[], [button("Skip", () => seat.next(), { id: "skip", class: "button quiet" })]];
     if (frame.ending) return this.#ending(frame.ending);
     if (trouble) return [[], [link("Open a new table", "#", { class: "button main" })]];
     if (this.#asked) return [[html("span", "late", "Sending your move…")], []];

@@ -60,7 +60,7 @@ export function showRules(paragraphs, setting) {
       "keys",
       "Type a row's number to choose it, and your explorers' values to place them. For a guess, " +
         "type the clan, the row and the value. The arrows move about, Backspace undoes, Escape " +
-        "starts again and Enter goes on. H gives a hint, and ? shows this page.",
+        "starts again, Space skips a wait and Enter goes on. H gives a hint, and ? shows this page.",
     ),
   );
   document.body.append(dialog);
