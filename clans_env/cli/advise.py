@@ -3,12 +3,11 @@
 import argparse
 
 from clans_env.agents.labels import read_label
-from clans_env.agents.policy import check_players
 from clans_env.agents.registry import load_policy
 from clans_env.cli.flags import add_rules, add_samples
 from clans_env.game import Game
 from clans_env.game.text import table_text
-from clans_env.play.advice import Adviser
+from clans_env.play.advice import Adviser, check_suits
 from clans_env.play.terminal.console import say, say_advice, suit_any_terminal
 
 
@@ -25,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     game = Game(position=args.position, seed=args.seed, deck=args.deck, max_rounds=args.max_rounds)
     label, spec = read_label(args.policy)
-    check_players(policy := load_policy(spec), game.num_players, label)
+    check_suits(policy := load_policy(spec), label, game.num_players, "position")
     adviser = Adviser(policy, args.seed, args.samples)
     suit_any_terminal()
     print(f"{table_text(game.view(game.to_move))}\n")

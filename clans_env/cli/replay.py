@@ -6,18 +6,20 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import islice
 
 from tqdm import tqdm
 
 from clans_env.agents.labels import read_label
+from clans_env.agents.policy import plays_at
 from clans_env.agents.registry import load_policy
 from clans_env.cli.arguments import warn_unused
 from clans_env.cli.flags import add_samples
 from clans_env.cli.reviewing import ReviewedGame
 from clans_env.game import Game
 from clans_env.game.deck_file import load_deck
+from clans_env.game.narration import listing
 from clans_env.game.replay import replay
+from clans_env.play.advice import check_suits
 from clans_env.play.review import ENDINGS, Summary, list_games, review, select, summarise
 from clans_env.play.terminal.commentary import Commentary
 from clans_env.play.terminal.console import say, say_roster, suit_any_terminal
@@ -64,15 +66,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.policy is None:
         warn_unused(args, "without --policy", samples=None, seed=0)
+    viewpoint: Viewpoint = args.viewpoint or ("public" if args.policy is None else "all")
     if args.html is not None:
-        _write_page(args)
+        _write_page(args, str(viewpoint))
         return
     if args.list or args.lost or args.player is not None or args.ending is not None:
         _list(args)
         return
     record, total = _find(args.file, args.game)
     game = record.game if args.deck is None else _renamed(record.game, args.deck)
-    viewpoint: Viewpoint = args.viewpoint or ("public" if args.policy is None else "all")
     seat = None
     if str(viewpoint).isdigit():
         seat = viewpoint = whole_number("--viewpoint", int(viewpoint), 0, game.num_players - 1)
@@ -88,7 +90,8 @@ def run(args: argparse.Namespace) -> None:
         )
     else:
         label, spec = read_label(args.policy)
-        reviewed = review(game, load_policy(spec), args.seed, args.samples, seat)
+        check_suits(policy := load_policy(spec), label, game.num_players, "game")
+        reviewed = review(game, policy, args.seed, args.samples, seat)
         commentary = ReviewedGame(game, seat, label, reviewed)
     suit_any_terminal()
     others = " Choose another with --game N, from --list." * (args.game is None and total > 1)
@@ -162,32 +165,45 @@ def _renamed(game: Game, path: str) -> Game:
     return list(replay(game, deck))[-1]
 
 
-def _write_page(args: argparse.Namespace) -> None:
+def _write_page(args: argparse.Namespace, viewpoint: str) -> None:
     target = user_path(args.html)
     if target.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"--html must name an .html file, not {printable(args.html)}.")
     if args.gif is not None or args.list:
         raise ValueError("--html writes a page. Leave out --gif and --list.")
-    policy = None if args.policy is None else load_policy(read_label(args.policy).spec)
-    most = GAMES_IN_A_PAGE if policy is None else REVIEWS_IN_A_PAGE
+    label, policy, most = "", None, GAMES_IN_A_PAGE
+    if args.policy is not None:
+        label, spec = read_label(args.policy)
+        policy, most = load_policy(spec), REVIEWS_IN_A_PAGE
     with claim_files([(target, None)], [args.file]):
+        found, unsuited = list[tuple[int, Record]](), set[int]()
         with _warnings_shown():
-            found = list(islice(_chosen(args), most + 1))
+            for number, record in _chosen(args):
+                if plays_at(policy, record.game.num_players):
+                    found.append((number, record))
+                else:
+                    unsuited.add(record.game.num_players)
+                if len(found) > most:
+                    break
         if not (records := dict(found[:most])):
+            if policy is not None and unsuited:
+                check_suits(policy, label, min(unsuited), "game")
             raise ValueError(f"No game of {printable(args.file)} matches. Try clans replay --list.")
-        viewpoint = args.viewpoint or "all"
         if viewpoint.isdigit():
-            seats = min(record.game.num_players for record in records.values())
+            seats = max(record.game.num_players for record in records.values())
             whole_number("--viewpoint", int(viewpoint), 0, seats - 1)
         reviews = {}
         if policy is not None:
-            games = tqdm(records.items(), "Reviewing", unit="game", leave=False, disable=None)
-            reviews[read_label(args.policy).label] = {
-                number: review(each.game, policy, args.seed, args.samples) for number, each in games
+            bar = tqdm(records.items(), "Reviewing", unit="game", leave=False, disable=None)
+            reviews[label] = {
+                number: review(each.game, policy, args.seed, args.samples) for number, each in bar
             }
         with write_atomically(target) as file:
             file.write(viewer_html(records, reviews, viewpoint, player=args.player).encode())
     print(f"Wrote {printable(args.html)}.")
+    if unsuited:
+        sizes = listing(sorted(unsuited))
+        say(f"It leaves out the games of {sizes} players, which {label} cannot review.")
     if len(found) > most:
         say(f"It holds the first {most} games. Choose others with --game N, or with a filter.")
 

@@ -2,7 +2,7 @@
 
 from clans_env.actions import Guess, decode_action
 from clans_env.game import Game
-from clans_env.play.advice import percent
+from clans_env.play.advice import MANY_EQUAL, percent
 from clans_env.play.review import MoveReview, Review
 from clans_env.play.terminal.commentary import Commentary
 from clans_env.play.terminal.console import say
@@ -21,9 +21,10 @@ class ReviewedGame(Commentary):
 
     def tell(self) -> None:
         sources = self._review.sources
-        say(f"Under each move: what {self._policy} would play ({sources['odds']}).")
+        say(f"Under each move: what {self._policy} would play ({sources['probs']}).")
         say(f"Beliefs: {sources['beliefs']}.")
         say(f"A move's chance to win, and its cost in points of that chance: {sources['cost']}.")
+        say(f"Each cost comes with {sources['margin']}.")
         super().tell()
         self._tell_curve()
         self._tell_costliest()
@@ -31,13 +32,13 @@ class ReviewedGame(Commentary):
     def _advice(self, played: int) -> list[str]:
         move = self._review.moves[len(self._game.actions)]
         lines = [
-            f"{percent(option.odds)} {option.words}" + "  <- played" * (option == move.played)
+            f"{percent(option.prob)} {option.words}" + "  <- played" * (option == move.played)
             for option in dict.fromkeys([*move.best, move.played])
         ]
-        lines += self._belief(move)
+        lines += [MANY_EQUAL] * move.many_equal + self._belief(move)
         if move.value is not None:
             lines.append(f"The policy put the mover's chance to win at {move.value:.0%}.")
-        verdict = " Costly!" * (move.index in self._review.costliest)
+        verdict = " Costly!" * (move.verdict == "costly")
         lines.append(f"Chance with this move: {move.chance:.0%}. Cost: {_cost(move)}.{verdict}")
         return [_INDENT + line for line in lines]
 

@@ -45,6 +45,7 @@ def run(args: argparse.Namespace) -> None:
     with claim_files([(args.record, ANY_KIND)]), contextlib.ExitStack() as at_exit:
         if args.record is not None:
             lobby.writer = at_exit.enter_context(RecordWriter(args.record))
+        lobby.games = game_list.followed_by(args.record)
         server = Server(lobby, game_list, args.host, port)
         warm_up(lobby)
         with contextlib.suppress(KeyboardInterrupt), uninterrupted(server.stop):

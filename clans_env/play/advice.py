@@ -3,17 +3,19 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from clans_env.agents.policy import HasBeliefs, HasValues, Policy, is_costly, offers
+from clans_env.agents.policy import HasBeliefs, HasValues, Policy, is_costly, offers, plays_at
 from clans_env.agents.turns import Memory, Player, only_turn
 from clans_env.batch.seated import SeatedGame
 from clans_env.engine.jit.compiler import ByteRows
 from clans_env.game import Game
-from clans_env.spec.game import CLAN_AT, MAX_CLANS, ROWS, VALUES
-from clans_env.support.checks import whole_number
+from clans_env.game.narration import listing
+from clans_env.spec.game import CLAN_AT, MAX_CLANS, MAX_PLAYERS, MIN_PLAYERS, ROWS, VALUES
+from clans_env.support.checks import brief, whole_number
 
 DEFAULT_SAMPLES = 100
 MAX_SAMPLES = 100_000
 SHOWN = 3
+MANY_EQUAL = "Many moves are about equally likely, and these are only a few of them."
 
 
 class Adviser:
@@ -75,10 +77,25 @@ class Adviser:
         return *batch.observe(*turn, self._player.env_version), self._player.recall(batch, *turn)
 
 
+def check_suits(policy: Policy, label: str, players: int, what: str) -> None:
+    """Refuse a policy for a game or a position, whose number of players no flag can change."""
+    if not plays_at(policy, players):
+        suited = [count for count in range(MIN_PLAYERS, MAX_PLAYERS + 1) if plays_at(policy, count)]
+        raise ValueError(
+            f"{brief(label)} plays only at {listing(suited, 'or')} players, but this {what} has "
+            f"{players}. Choose another --policy, or another {what}."
+        )
+
+
 def likeliest(probs: NDArray[np.float64]) -> list[int]:
     return [
         action for action in np.argsort(-probs, kind="stable")[:SHOWN].tolist() if probs[action]
     ]
+
+
+def many_equal(probs: NDArray[np.float64]) -> bool:
+    """Say whether those shown are but a few of the moves that are half as likely as the first."""
+    return int((probs >= probs.max() / 2).sum()) > 2 * SHOWN
 
 
 def percent(chance: float) -> str:

@@ -73,6 +73,7 @@ def fitted_hands(counted: Chances, cards: Chances) -> Chances:
 class Judge:
     curve_source = f"{CURVE_PLAYOUTS} short playouts by {JUDGE} at each move, from public facts"
     cost_source = f"playouts by {JUDGE} from what the mover knew"
+    margin_source = "a 95% margin for the luck of the playouts"
 
     def __init__(self, rng: np.random.Generator) -> None:
         self._rng, self._network = rng, _network()
@@ -149,6 +150,7 @@ class DuelistJudge:
 
     curve_source = "the policy's own values, from public facts"
     cost_source = "one exact backup of the policy's own values"
+    margin_source = "a fixed allowance for the typical error of the policy's values"
 
     def __init__(self, duelist: DuelistPolicy) -> None:
         self._duelist = duelist
@@ -162,6 +164,12 @@ class DuelistJudge:
         shares = self._duelist._action_shares(obs)[0].clip(0, 1)
         played = shares[choice.played]
         return np.array([played, shares @ choice.probs - played, _VALUE_MARGIN])
+
+
+def pooled(looks: Sequence[Chances]) -> Chances:
+    """Join several answers of `Judge.weigh`, each from as many playouts of its own."""
+    chances, costs, margins = np.transpose(looks)
+    return np.array([chances.mean(), costs.mean(), np.linalg.norm(margins) / len(looks)])
 
 
 def chance_of(rewards: Any, players: int) -> Any:

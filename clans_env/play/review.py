@@ -4,7 +4,7 @@ Results hold only numbers, text and tuples, so `dataclasses.asdict` makes JSON o
 clans are numbered as in `View`, and a chance runs from 0 to 1.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +15,7 @@ from clans_env.batch.seated import SeatedBatch, SeatedGame
 from clans_env.game import Game
 from clans_env.game.replay import known_actions, replay
 from clans_env.game.ruleset import check_seed
-from clans_env.play.advice import Adviser, likeliest
+from clans_env.play.advice import Adviser, likeliest, many_equal
 from clans_env.play.playouts import (
     Chances,
     Choice,
@@ -25,6 +25,7 @@ from clans_env.play.playouts import (
     chance_of,
     counted_hands,
     fitted_hands,
+    pooled,
 )
 from clans_env.play.typed_moves import in_words
 from clans_env.records.format import Record
@@ -34,10 +35,10 @@ from clans_env.view import Ending, Phase
 
 ENDINGS = (*(ending.name.lower() for ending in Ending), "unfinished")
 
-# Every move gets a first look. Each seat's worst are then measured afresh, or those that were
-# merely unlucky in their playouts would head the list.
-FIRST_LOOK, SUSPECTS = 48, 5
-SECOND_LOOK = {2: 640, 3: 448, 4: 320, 5: 256}  # by players, since playouts grow longer
+# Every move gets a first look, and each seat some second looks. Only those confirm a cost, or moves
+# that were merely unlucky in their first playouts would head the list.
+FIRST_LOOK, SECOND_LOOKS = 48, 12
+SECOND_LOOK = {2: 320, 3: 224, 4: 160, 5: 128}  # by players, since playouts grow longer
 COSTLIEST, LEAST_COST = 3, 0.015
 _DIGITS = 4
 
@@ -61,7 +62,7 @@ class Option:
 
     action: int
     words: str
-    odds: float  # a probability, under the name that the web routes give it
+    prob: float
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,7 @@ class MoveReview:
     seat: int
     played: Option
     best: tuple[Option, ...]  # the policy's likeliest moves
+    many_equal: bool  # whether many others are about as likely
     beliefs: tuple[Belief, ...]  # about the other clans' face-down cards, before the move
     value: float | None  # the mover's chance to win by the policy's own `values`, if it has them
     chance: float  # the mover's chance to win with this move, before its outcome was known
@@ -172,6 +174,7 @@ def review(
     """
     seed = check_seed(seed)
     check_players(policy, game.num_players)
+    exact = isinstance(policy, DuelistPolicy)  # so that a second look would see the same
 
     def judge(index: int, use: int) -> Judge | DuelistJudge:
         if isinstance(policy, DuelistPolicy):
@@ -189,18 +192,17 @@ def review(
         curve.append(standing)
         if index < len(actions):
             move, choice = _consider(adviser, now, table, index, actions[index])
-            moves.append(_weighed(move, choice, judge(index, 1), FIRST_LOOK))
+            moves.append(_weighed(move, judge(index, 1).weigh(choice, FIRST_LOOK), exact))
             choices.append(choice)
             adviser.follow(now)
 
-    ranked = sorted(moves, key=lambda move: move.margin / 2 - move.cost)
-    count = SECOND_LOOK[game.num_players]
-    for mover in range(game.num_players) if seat is None else [seat]:
-        suspects = [move.index for move in ranked if move.cost > 0 and move.seat == mover]
-        for index in suspects[:SUSPECTS]:
-            move = _weighed(moves[index], choices[index], judge(index, 2), count)
-            confirmed = move.cost - move.margin >= LEAST_COST
-            moves[index] = replace(move, verdict="costly") if confirmed else move
+    def second_look(index: int, earlier: int) -> Chances:
+        return judge(index, 2 + earlier).weigh(choices[index], SECOND_LOOK[game.num_players])
+
+    for mover in range(game.num_players):
+        if not exact and seat in (None, mover):
+            for move in _looked_at_again([m for m in moves if m.seat == mover], second_look):
+                moves[move.index] = move
     ranked = sorted(moves, key=lambda move: -move.cost)
     costliest = [move.index for move in ranked if move.verdict == "costly"]
     sources = _sources(adviser, judge(0, 0))
@@ -230,6 +232,7 @@ def _consider(
         seat=seat,
         played=option(played),
         best=tuple(map(option, likeliest(probs))),
+        many_equal=many_equal(probs),
         beliefs=tuple(
             Belief(clan, row, _rounded(cards[clan, row]))
             for clan, row in np.ndindex(MAX_CLANS, ROWS)
@@ -244,11 +247,31 @@ def _consider(
     return move, Choice(table, seat, hands, played, probs)
 
 
-def _weighed(
-    move: MoveReview, choice: Choice, judge: Judge | DuelistJudge, count: int
-) -> MoveReview:
-    chance, cost, margin = _rounded(judge.weigh(choice, count))
+def _looked_at_again(
+    moves: list[MoveReview], look: Callable[[int, int], Chances]
+) -> list[MoveReview]:
+    """Give each second look to the uncertain move that could be worst, as its margin has it."""
+    latest = {move.index: move for move in moves}
+    looks: dict[int, list[Chances]] = {index: [] for index in latest}
+
+    def look_at(index: int) -> None:
+        looks[index].append(look(index, len(looks[index])))
+        latest[index] = _weighed(latest[index], pooled(looks[index]), True)
+
+    for move in moves:  # however many these are, or a plain mistake would be called uncertain
+        if move.cost - move.margin >= LEAST_COST:
+            look_at(move.index)
+    for _ in range(SECOND_LOOKS):
+        if uncertain := [move for move in latest.values() if move.verdict == "uncertain"]:
+            look_at(max(uncertain, key=lambda move: move.cost + move.margin).index)
+    return list(latest.values())
+
+
+def _weighed(move: MoveReview, figures: Chances, confirms: bool) -> MoveReview:
+    chance, cost, margin = _rounded(figures)
     verdict = "harmless" if cost + margin < LEAST_COST else "uncertain"
+    if confirms and cost - margin >= LEAST_COST:
+        verdict = "costly"
     return replace(move, chance=chance, cost=cost, margin=margin, verdict=verdict)
 
 
@@ -258,13 +281,14 @@ def _rounded(chances: Chances) -> tuple[float, ...]:
 
 def _sources(adviser: Adviser, judge: Judge | DuelistJudge) -> dict[str, str]:
     return {
-        "odds": adviser.method,
+        "probs": adviser.method,
         "beliefs": "the policy's own"
         if adviser.has_beliefs
         else "plain counting, since the policy states none",
         "value": "the policy's own estimate" if adviser.has_values else "the policy gives none",
         "curve": judge.curve_source,
         "cost": f"{judge.cost_source}, against the policy's mix of moves",
+        "margin": judge.margin_source,
         "verdict": f"costly if a cost above {100 * LEAST_COST:g} points is confirmed, harmless if "
         "that is ruled out, and otherwise uncertain",
     }

@@ -103,17 +103,23 @@ class Session:
         self._question(seat).hint = True
 
     def submit(
-        self, seat: int, action: SupportsIndex, seconds: float | EllipsisType | None = ...
+        self,
+        seat: int,
+        action: SupportsIndex,
+        seconds: float | EllipsisType | None = ...,
+        hint: bool = False,
     ) -> None:
         """Take a person's move. An illegal one raises and changes nothing.
 
-        A caller that has timed it gives `seconds`, or None if that is not known.
+        A caller that has timed it gives `seconds`, or None if that is not known. `hint` says that
+        one was shown, as `note_hint` does.
         """
         self.turn_of(seat).step(action)
         question = self._question(seat)
         if isinstance(seconds, EllipsisType):
             seconds = None if question.shown_at is None else self._clock() - question.shown_at
         question.action = action_id(action)
+        question.hint |= hint
         question.seconds = None if seconds is None else round(seconds, 2)
 
     def choose(self) -> int:

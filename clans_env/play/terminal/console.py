@@ -8,7 +8,7 @@ from clans_env.events import Event, RowResolved
 from clans_env.game import Game
 from clans_env.game.narration import narrate
 from clans_env.game.text import resolution_text
-from clans_env.play.advice import Adviser, likeliest, percent
+from clans_env.play.advice import MANY_EQUAL, Adviser, likeliest, many_equal, percent
 from clans_env.play.typed_moves import in_words, typed
 from clans_env.support.checks import printable
 from clans_env.support.wrapping import paragraph, wrap
@@ -43,3 +43,5 @@ def say_advice(adviser: Adviser, game: Game) -> None:
     probs = adviser.probs(game)
     for action in likeliest(probs):
         print(f"  {percent(probs[action])}  {typed(action, game):9} {in_words(action, game)}")
+    if many_equal(probs):
+        say(MANY_EQUAL)

@@ -37,12 +37,11 @@ REVIEWS_AT_ONCE = 4
 class Routes:
     """`game_list` holds the record file's games, which anyone may review.
 
-    The games that end here are listed after those, but only to the server's own machine.
+    The lobby's list, which has the tables' games too, is only for the server's own machine.
     """
 
     def __init__(self, lobby: Lobby, game_list: GameList) -> None:
         self._lobby, self._game_list = lobby, game_list
-        lobby.games = game_list.copy()
         self._page = page("main.js", lobby.offer())
         self._working: dict[Hashable, asyncio.Task[Json]] = {}
         self._reviewing = asyncio.Semaphore(REVIEWS_AT_ONCE)
@@ -79,16 +78,16 @@ class Routes:
         return _json({**table.state(seat, game, frames), "preparing": self._lobby.preparing})
 
     async def _shown(self, request: Request) -> Response:
-        body = await read_body(request, ["turn"])
+        body = await read_body(request, ["turn"], ["hint"])
         table, seat = self._seat(request)
-        table.note_shown(seat, _number(body, "turn"))
+        table.note_shown(seat, _number(body, "turn"), _hinted(body))
         return _json({})
 
     async def _move(self, request: Request) -> Response:
-        body = await read_body(request, ["turn", "action"], ["seconds"])
+        body = await read_body(request, ["turn", "action"], ["seconds", "hint"])
         table, seat = self._seat(request)
         timed = {"seconds": _seconds(body["seconds"])} if "seconds" in body else {}
-        table.move(seat, _number(body, "turn"), body["action"], **timed)
+        table.move(seat, _number(body, "turn"), body["action"], _hinted(body), **timed)
         return _json({})
 
     async def _hint(self, request: Request) -> Response:
@@ -177,6 +176,13 @@ def _asked(request: Request, name: str) -> int:
 def _number(fields: Json, name: str) -> int:
     with refusing(HTTPStatus.BAD_REQUEST):
         return whole_number(name, fields[name], 0)
+
+
+def _hinted(body: Json) -> bool:
+    if not isinstance(hint := body.get("hint", False), bool):
+        complaint = f"hint must be true or false, not {brief(hint)}."
+        raise RefusalError(HTTPStatus.BAD_REQUEST, complaint)
+    return hint
 
 
 def _seconds(given: object) -> float | None:

@@ -10,7 +10,7 @@ from http import HTTPStatus
 
 from clans_env.actions import action_id
 from clans_env.play import help_text
-from clans_env.play.advice import likeliest
+from clans_env.play.advice import likeliest, many_equal
 from clans_env.play.session import Session
 from clans_env.play.web.errors import RefusalError, policy_at_work, refusing
 from clans_env.play.web.frames import Film, Json, move_fields, setting
@@ -63,14 +63,17 @@ class Table:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._changed.wait(), seconds)
 
-    def note_shown(self, seat: int, turn: int) -> None:
+    def note_shown(self, seat: int, turn: int, hint: bool) -> None:
         self._check_turn(seat, turn)
         self.session.note_shown(seat)
+        if hint:
+            self.session.note_hint(seat)
 
-    def move(self, seat: int, turn: int, action: object, **timed: float | None) -> None:
+    def move(self, seat: int, turn: int, action: object, hint: bool, **timed: float | None) -> None:
+        """Only the page knows whether a hint that it asked for has appeared."""
         self._check_turn(seat, turn)
         with refusing(HTTPStatus.BAD_REQUEST):
-            self.session.submit(seat, action_id(action), **timed)
+            self.session.submit(seat, action_id(action), hint=hint, **timed)
         self._turns[seat] += 1
         self._play_on()
 
@@ -83,9 +86,11 @@ class Table:
                 with policy_at_work():
                     probs = await in_thread(lambda: adviser.probs(game))
             self._check_turn(seat, turn)
-            self.session.note_hint(seat)
-            moves = [{"action": each, "odds": float(probs[each])} for each in likeliest(probs)]
-            self._hints[seat, turn] = {"method": adviser.method, "moves": moves}
+            self._hints[seat, turn] = {
+                "method": adviser.method,
+                "moves": [{"action": a, "prob": float(probs[a])} for a in likeliest(probs)],
+                "many_equal": many_equal(probs),
+            }
         return self._hints[seat, turn]
 
     def ask_for_rematch(self, seat: int, game_number: int) -> None:

@@ -44,6 +44,7 @@ export function followAddress(show) {
     leaving = new AbortController();
     place = new URLSearchParams(location.hash.slice(1));
     document.title = "Clans";
+    document.querySelector("dialog")?.close();
     window.scrollTo(0, 0);
     show(leaving.signal, arrive);
   }

@@ -3,6 +3,7 @@
 /** @import { Card, Frame, Setting } from "./types.js" */
 /** @import { Child } from "./dom.js" */
 import { classes, html, icon } from "./dom.js";
+import { nameTag, shortName } from "./names.js";
 
 /**
  * @typedef {object} Slot What a screen adds to one place on the table.
@@ -107,12 +108,14 @@ export function plainCard(status, value, fate = null) {
  * @param {string} text
  * @param {Setting} setting
  * @param {number | null} you
+ * @param {boolean} [byName] Whether to say who plays the clan too, as a result does.
  */
-export function sentence(text, setting, you) {
+export function sentence(text, setting, you, byName = false) {
   return text.split(/\b(clan \d|virtual clan|your?)\b/i).map((part, at) => {
     if (at % 2 === 0) return part;
     const clan = /^y/i.test(part) ? you : /^v/i.test(part) ? setting.players : Number(part.at(-1));
     if (clan === null) return part;
+    if (byName && clan !== you) return playerName(clan, setting, part);
     return html("b", { class: "named", "--clan": clanColour(clan, setting.players) }, part);
   });
 }
@@ -121,10 +124,11 @@ export function sentence(text, setting, you) {
  * A clan in its colour, with the name of whoever plays it.
  * @param {number} clan
  * @param {Setting} setting
+ * @param {string} [nameless] What to say if nobody is named.
  */
-export function playerName(clan, { names, players }) {
-  const name = names?.[clan] ?? "human";
-  const words = name === "human" ? [`clan ${clan}`] : [html("bdi", "", name), ` (clan ${clan})`];
+export function playerName(clan, { names, players }, nameless = `clan ${clan}`) {
+  const name = shortName(names?.[clan] || "human", names ?? []);
+  const words = name === "human" ? [nameless] : [html("bdi", "", name), ` (clan ${clan})`];
   return html("b", { class: "named", "--clan": clanColour(clan, players) }, words);
 }
 
@@ -170,7 +174,7 @@ function head(frame, setting, clan, { you, isActive }) {
     },
     clan === frame.first && html("span", "first", icon("flame", "First player")),
     html("h3", "", icon(clanArt(clan, setting.players)), html("span", "word", "Clan "), clan),
-    html("bdi", { class: classes("name", clan === you && "you"), title: name }, name),
+    nameTag(name ?? "", setting.names ?? [], classes("name", clan === you && "you")),
     backpacks === null
       ? html("div", "backpacks", html("small", "", "discards"))
       : html(
@@ -216,7 +220,7 @@ function tableRow(frame, setting, row, options) {
           class: "result",
           "--clan": winner === null ? "var(--bone)" : clanColour(winner, setting.players),
         },
-        html("b", "", result.verdict),
+        html("b", "", sentence(result.verdict, setting, options.you, true)),
         html("span", "", result.reason),
       ),
   );

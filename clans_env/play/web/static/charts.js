@@ -46,17 +46,24 @@ export function beliefTable(beliefs, { players }, truth) {
     ),
   );
   const values = beliefs[0].chances.map((_, at) => html("th", { scope: "col" }, at + 1));
-  return html("table", "beliefs", html("tr", "", html("td", ""), values), lines);
+  const known = beliefs.some(({ clan, row }) => truth(clan, row));
+  return html(
+    "table",
+    "beliefs",
+    known && html("caption", "aside", "Gold marks a card's true value, here and on the table."),
+    html("tr", "", html("td", ""), values),
+    lines,
+  );
 }
 
 /** @param {MoveReview} reviewed */
 export function probsList({ best, played }) {
   const options = best.some(({ action }) => action === played.action) ? best : [...best, played];
-  const lines = options.map(({ action, words, odds }) =>
+  const lines = options.map(({ action, words, prob }) =>
     html(
       "li",
-      { "--share": odds },
-      html("b", "", percent(odds)),
+      { "--share": prob },
+      html("b", "", percent(prob)),
       html("span", "", words),
       action === played.action && html("small", "", "played"),
     ),
@@ -126,7 +133,7 @@ export function winCurve({ setting: { players }, frames, moves }, curve, { step,
   return html(
     "figure",
     "curve",
-    html("figcaption", "", html("span", "", "Chance to win"), legend),
+    html("figcaption", "", html("span", "", "Chance to win. A ring marks a costly move."), legend),
     plot,
   );
 }

@@ -4,7 +4,6 @@
 import { sentence } from "./board.js";
 import { classes, html } from "./dom.js";
 
-const FIRST_COSTS = 4;
 const VERDICTS = ["costly", "uncertain", "harmless"];
 
 /** @param {MoveReview} reviewed */
@@ -20,14 +19,14 @@ export function costFigure({ cost, margin, verdict }) {
 }
 
 /**
- * The moves that were surely costly come first, and then those that are likeliest to have been.
+ * The moves that were surely costly come first, and then those that may have been.
  * @param {RecordedGame} game
  * @param {Review} review
  * @param {{seats: number[], at: number, go: (frame: number) => void}} options
  */
 export function costList({ moves, frames, setting }, review, { seats, at, go }) {
-  const rank = (/** @type {MoveReview} */ { verdict, cost, margin }) =>
-    2 * VERDICTS.indexOf(verdict) - cost + (verdict === "costly" ? 0 : margin / 2);
+  const rank = (/** @type {MoveReview} */ { verdict, cost }) =>
+    2 * VERDICTS.indexOf(verdict) - cost;
   const reviews = review.moves
     .filter(({ seat }) => seats.includes(seat))
     .sort((one, other) => rank(one) - rank(other));
@@ -41,18 +40,15 @@ export function costList({ moves, frames, setting }, review, { seats, at, go }) 
       html("button", attributes, html("span", "", text), costFigure(reviewed)),
     );
   });
-  const costly = reviews.filter(({ verdict }) => verdict === "costly").length;
-  const rest = items.splice(Math.max(costly, FIRST_COSTS));
+  const costly = reviews.some(({ verdict }) => verdict === "costly");
   return [
     !costly && html("p", "aside", "None of these moves was shown to be costly."),
     html("ol", "", items),
-    rest.length > 0 &&
-      html("details", "", html("summary", "", `${rest.length} more`), html("ol", "", rest)),
     html(
       "p",
       "aside",
-      "In points of the chance to win, with a 95% margin, judged by what the mover knew. " +
-        `A move is marked ${review.sources.verdict}.`,
+      "In points of the chance to win, judged by what the mover knew. " +
+        `After ± is ${review.sources.margin}.`,
     ),
   ];
 }

@@ -4,6 +4,10 @@
 import { describe, patch } from "./patch.js";
 import { noteControls } from "./presses.js";
 
+const PRESSED = "button, a, summary, select";
+/** @type {Record<string, string>} The controls that have a use for each key. */
+const OWN_KEYS = { Enter: PRESSED, " ": PRESSED, ArrowUp: ".log", ArrowDown: ".log" };
+
 /** @typedef {Node | string | number | null | undefined | false} Child */
 
 /**
@@ -62,7 +66,7 @@ export function button(label, action, attributes = {}) {
 
 /**
  * @param {string} label
- * @param {string} href
+ * @param {string | null} href
  * @param {Attributes} [attributes]
  */
 export function link(label, href, attributes = {}) {
@@ -77,8 +81,6 @@ export function fieldOf({ currentTarget }) {
   return /** @type {HTMLInputElement} */ (currentTarget);
 }
 
-let pointing = false;
-
 /**
  * @param {string} label
  * @param {[string, string][]} options Each value, and its text.
@@ -88,15 +90,7 @@ let pointing = false;
 export function menu(label, options, chosen, choose) {
   const select = html(
     "select",
-    {
-      "aria-label": label,
-      onpointerdown: () => void (pointing = true),
-      onkeydown: () => void (pointing = false),
-      onchange(event) {
-        if (pointing) fieldOf(event).blur(); // or it would keep the page's keys
-        choose(fieldOf(event).value);
-      },
-    },
+    { "aria-label": label, onchange: (event) => choose(fieldOf(event).value) },
     options.map(([value, text]) =>
       html("option", { "data-key": value, value, selected: value === chosen }, text),
     ),
@@ -129,20 +123,24 @@ export function focused() {
 }
 
 /**
- * Hear the keys that are not meant for the browser, a dialog or the control in focus.
+ * Hear the keys that are not meant for the browser, a dialog or a control that keys have led to.
+ * A menu hears the arrows only while it is open.
  * @param {AbortSignal} signal
  * @param {(key: string) => boolean} press Says whether it had a use for the key.
  */
 export function onKeys(signal, press) {
+  let clicked = false; // whether that is how the control in focus got it
   /** @param {KeyboardEvent} event */
   const listener = (event) => {
-    let own = "input, select";
-    if (["Enter", " "].includes(event.key)) own += ", button, a, summary";
-    if (["ArrowUp", "ArrowDown"].includes(event.key)) own += ", .log:focus-visible";
-    const taken = focused()?.matches(own) || document.querySelector("dialog[open]");
-    if (taken || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (press(event.key)) event.preventDefault();
+    const [{ key }, control] = [event, focused()];
+    if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]"))
+      return;
+    const own = !clicked && key in OWN_KEYS && control?.matches(OWN_KEYS[key]);
+    if (!own && (press(key) || (key.startsWith("Arrow") && control?.matches("select"))))
+      event.preventDefault();
+    if (key === "Tab" || focused() !== control) clicked = false;
   };
+  document.addEventListener("pointerdown", () => (clicked = true), { signal });
   document.addEventListener("keydown", listener, { signal });
 }
 

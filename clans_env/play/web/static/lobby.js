@@ -1,9 +1,10 @@
 // Choosing who sits where, and handing out the seats' links.
 
 /** @import { Offer } from "./types.js" */
-import { policiesFor, recall, remember, request } from "./api.js";
+import { policiesFor, recall, Refusal, remember, request } from "./api.js";
 import { clanArt, clanColour } from "./board.js";
 import { button, fieldOf, html, icon, link, reason, redraw, topBar } from "./dom.js";
+import { shortName } from "./names.js";
 import { showRules, tieExample } from "./rules.js";
 
 /** @typedef {{policy: string | null, name: string}} Sitter A person has no policy. */
@@ -12,6 +13,7 @@ import { showRules, tieExample } from "./rules.js";
 
 const USUAL_PLAYERS = 3;
 const LOADING_TIME = 300_000; // a user's policy may be slow to load
+const CHECKING_TIME = 2000;
 const STRENGTHS = new Map([
   ["random", "very easy"],
   ["counter", "easy"],
@@ -28,10 +30,23 @@ export function tablesOpened() {
 }
 
 /**
+ * Whether the server has this seat still, for all that can be told.
+ * @param {string | null} key
+ */
+async function isOpen(key) {
+  const gone = (/** @type {unknown} */ error) => error instanceof Refusal && error.final;
+  return key && request("games", { key, patience: CHECKING_TIME }).catch((error) => !gone(error));
+}
+
+/**
  * @param {Offer} offer
  * @param {AbortSignal} signal
  */
-export function showLobby(offer, signal) {
+export async function showLobby(offer, signal) {
+  const held = [recall("sessionStorage", "seat"), recall("localStorage", "seat")];
+  const known = [...held, ...tablesOpened().map(([{ key }]) => key)];
+  const live = await Promise.all(known.map(async (key) => (await isOpen(key)) && key));
+  if (signal.aborted) return;
   const counts = offer.sizes.map(({ setting }) => setting.players);
   /** @type {Sitter[]} */
   const sitters = Array.from({ length: Math.max(...counts) }, (_, seat) => ({
@@ -90,7 +105,7 @@ export function showLobby(offer, signal) {
       policiesFor(offer, players).map((policy) => {
         const kind = ["bot", STRENGTHS.get(policy)].filter(Boolean).join(": ");
         const attributes = { value: policy, selected: policy === sitter.policy };
-        return html("option", attributes, `${policy} (${kind})`);
+        return html("option", attributes, `${shortName(policy, offer.policies)} (${kind})`);
       }),
     );
     const name = html("input", {
@@ -105,8 +120,9 @@ export function showLobby(offer, signal) {
 
   function draw() {
     const { setting, introduction, rules } = offer.sizes[counts.indexOf(players)];
-    const last = recall("sessionStorage", "seat") ?? recall("localStorage", "seat");
-    const earlier = tablesOpened().map((links, at) => {
+    const last = held.find((key) => key && live.includes(key));
+    const earlier = tablesOpened().flatMap((links, at) => {
+      if (!live.includes(links[0].key)) return [];
       const people = links.map(({ name, seat }) => name || `clan ${seat}`).join(", ");
       return html("li", "", link(`Links of table ${at + 1}: ${people}`, `#links=${at + 1}`));
     });

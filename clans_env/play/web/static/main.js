@@ -2,7 +2,7 @@
 
 /** @import { Library, Offer } from "./types.js" */
 import { addressed, followAddress } from "./address.js";
-import { Refusal, recall, remember, request } from "./api.js";
+import { Refusal, request } from "./api.js";
 import { button, html, link, pageData, reason, showNotice } from "./dom.js";
 import { showLinks, showLobby, tablesOpened } from "./lobby.js";
 import { PlayScreen } from "./play.js";
@@ -38,16 +38,15 @@ followAddress(async (signal, again) => {
   const explain = () => signal.aborted || showNotice(html("p", { role: "status" }, "Fetching…"));
   const slow = records ? setTimeout(explain, SHORT_WAIT) : 0;
   try {
+    if (links) await request("games", { key: links[0].key, signal }); // throws if the table is gone
+    if (signal.aborted) return;
     if (records) await showRecords(key, signal);
     else if (key) await new PlayScreen(key, signal).show();
     else if (links) showLinks(links);
-    else showLobby(offer, signal);
+    else await showLobby(offer, signal);
   } catch (error) {
     if (signal.aborted) return;
     const gone = error instanceof Refusal && error.final;
-    for (const store of /** @type {const} */ (["sessionStorage", "localStorage"])) {
-      if (gone && recall(store, "seat") === key) remember(store, "seat", null);
-    }
     showNotice(
       html("p", { role: "alert" }, reason(error)),
       !gone && button("Try again", again, { class: "button main" }),

@@ -163,7 +163,8 @@ export class PlayScreen {
   async #send({ action }) {
     const asked = this.#asked;
     if (!asked || asked.sent) return;
-    const body = { turn: asked.question.turn, action, seconds: asked.watch.seconds };
+    const { turn, hint } = asked.question;
+    const body = { turn, action, seconds: asked.watch.seconds, hint: Boolean(hint) };
     asked.watch.spoil(); // a second try would count the wait for the first
     asked.sent = true;
     asked.answer.unpick?.();
@@ -174,12 +175,16 @@ export class PlayScreen {
   async #hint() {
     const asked = this.#asked;
     if (!asked || asked.hinting || asked.question.hint) return;
-    const asking = this.seat.post("hint", { turn: asked.question.turn });
+    const { turn } = asked.question;
+    const asking = this.seat.post("hint", { turn });
     asked.hinting = true;
     asked.answer.unpick?.();
     await this.#attempt(asking.then((hint) => (asked.question.hint = hint)));
     asked.hinting = false;
     this.#draw();
+    // The move tells of it too, unless another tab makes that move.
+    if (asked.question.hint && asked.answer === this.#answer && !this.seat.signal.aborted)
+      this.seat.post("shown", { turn, hint: true }).catch(() => {});
   }
 
   async #rematch() {
@@ -256,14 +261,20 @@ export class PlayScreen {
   #board() {
     const { frame, frames, at, caughtUp } = this.seat;
     const { setting, seat: you, awaited, chosen } = this.#state;
+    // A placement stays in sight while those that the engine takes before it are shown.
+    const ahead = frames.slice(at).filter(({ round }) => round === frame.round);
+    const laid = (/** @type {number} */ row) =>
+      ahead.map(({ clans }) => clans[you].cards[row].value).find(Boolean) ??
+      chosen?.values?.[row] ??
+      null;
     return board(frame, setting, {
       you,
       isActive: (clan) =>
         caughtUp && awaited.length ? awaited.includes(clan) : clan === frame.mover,
       rowNote: this.#answer?.rowNote,
       slot: (clan, row, card) => {
-        if (clan === you && chosen?.values && at === frames.length - 1)
-          return { card: plainCard("face_down", chosen.values[row]) };
+        if (clan === you && frame.phase === "placement" && laid(row))
+          return { card: plainCard("face_down", laid(row)) };
         const slot = this.#asked?.answer.slot(clan, row, card) ?? {};
         return this.#answer ? slot : { card: slot.card };
       },
@@ -362,7 +373,7 @@ export class PlayScreen {
         html(
           "span",
           classes("ending", this.seat.frame.winners.includes(you) && "won"),
-          sentence(ending, setting, you),
+          sentence(ending, setting, you, true),
         ),
       ],
       [
@@ -387,9 +398,9 @@ export class PlayScreen {
   #advice() {
     const { question, answer } = /** @type {Asked} */ (this.#asked);
     if (!question.hint) return null;
-    const options = question.hint.moves.map(({ action, odds }) => {
+    const options = question.hint.moves.map(({ action, prob }) => {
       const move = /** @type {Move} */ (question.moves.find((each) => each.action === action));
-      const often = html("small", "", `${percent(odds)} of the time`);
+      const often = html("small", "", `${percent(prob)} of the time`);
       const attributes = {
         class: "button",
         "data-key": action,
@@ -397,8 +408,9 @@ export class PlayScreen {
       };
       return html("button", attributes, inShort(move), " ", often);
     });
-    const title = html("p", { title: question.hint.method }, "The adviser would play:");
-    return html("div", "hint", title, options);
+    const { method, many_equal } = question.hint;
+    const title = many_equal ? "Many moves are about equal, such as:" : "The adviser would play:";
+    return html("div", "hint", html("p", { title: method }, title), options);
   }
 
   #notes() {
@@ -439,10 +451,11 @@ export class PlayScreen {
  */
 function logLines(frames, { setting, seat }) {
   const lines = frames.flatMap(({ told, ending }) => (ending ? [...told, ending] : told));
+  const ending = frames.at(-1)?.ending;
   return lines
     .map((line, at) => {
       const attributes = { class: line.startsWith("Round") && "opening", "data-key": at };
-      return html("li", attributes, sentence(line, setting, seat));
+      return html("li", attributes, sentence(line, setting, seat, line === ending));
     })
     .reverse();
 }

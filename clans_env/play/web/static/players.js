@@ -3,6 +3,7 @@
 // "2:ada" is the second seat of that name, and "0:ada" is all of them. A bare number is a seat.
 
 /** @import { Entry } from "./types.js" */
+import { shortName } from "./names.js";
 
 /**
  * @param {string} one
@@ -38,6 +39,9 @@ export function seatsOf(player, { players }) {
 export function playerOptions({ players, named }) {
   return players.map((name, seat) => {
     const nth = players.slice(0, seat + 1).filter((other) => sameName(other, name)).length;
-    return [`${nth}:${name}`, named ? `${name} (clan ${seat})` : `Clan ${seat}`];
+    return [
+      `${nth}:${name}`,
+      named ? `${shortName(name, players)} (clan ${seat})` : `Clan ${seat}`,
+    ];
   });
 }

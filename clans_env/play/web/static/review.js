@@ -8,15 +8,17 @@ import { board, deckList, sentence } from "./board.js";
 import { beliefBars, beliefTable, probsList, winCurve } from "./charts.js";
 import { costFigure, costList } from "./costs.js";
 import { button, html, menu, onKeys, percent, reason, redraw, topBar } from "./dom.js";
+import { shortName } from "./names.js";
 import { playerOptions, seatsOf } from "./players.js";
 
 /** @type {Record<string, string>} */
 const FIGURES = {
-  odds: "Moves",
+  probs: "Moves",
   beliefs: "Beliefs",
   value: "Estimate",
   curve: "Curve",
   cost: "Costs",
+  margin: "Margins",
   verdict: "Verdicts",
 };
 
@@ -146,8 +148,8 @@ export class ReviewScreen {
     });
     const panels = [
       this.#policy && !this.#review && this.#progress(),
+      this.#review && this.#costs(this.#review), // above all that a step resizes
       move && this.#nextMove(move, reviewed),
-      this.#review && this.#costs(this.#review),
       Boolean(reviewed?.beliefs.length) &&
         html(
           "section",
@@ -171,7 +173,9 @@ export class ReviewScreen {
 
   #tools() {
     const policies = policiesFor(this.library.gameList, this.entry.players.length);
-    const offered = policies.map((policy) => /** @type {[string, string]} */ ([policy, policy]));
+    const offered = policies.map(
+      (policy) => /** @type {[string, string]} */ ([policy, shortName(policy, policies)]),
+    );
     const players = playerOptions(this.entry);
     const view =
       this.#chosen("view") === "all" ? "all" : (players[this.#privy[0]]?.[0] ?? "public");
@@ -212,7 +216,7 @@ export class ReviewScreen {
           ? []
           : told),
       extra !== null && `The extra treasure is ${setting.treasures[extra].name}.`,
-      ending ?? (this.#at === last && "The game goes no further."),
+      !ending && this.#at === last && "The game goes no further.",
     ];
     const steps = [
       ["«", "ArrowUp", "Previous round"],
@@ -235,7 +239,12 @@ export class ReviewScreen {
         "div",
         "stepper",
         html("div", "steps", steps),
-        html("p", "caption", sentence(lines.filter(Boolean).join(" "), setting, null)),
+        html(
+          "p",
+          "caption",
+          sentence(lines.filter(Boolean).join(" "), setting, null),
+          ending ? sentence(` ${ending}`, setting, null, true) : null,
+        ),
         html("small", "aside", `${this.#at + 1} of ${frames.length}`),
       ),
       review &&
@@ -270,6 +279,7 @@ export class ReviewScreen {
         html("p", "aside", "Its cost: ", costFigure(reviewed)),
         html("h2", "", "What ", html("bdi", "", this.#policy), " would play"),
         probsList(reviewed),
+        reviewed.many_equal && html("p", "aside", "Many other moves are about equally likely."),
         reviewed.value !== null &&
           html("p", "aside", `It puts this seat's chance to win at ${percent(reviewed.value)}.`),
         html("p", "aside", "Good play is mixed, so an unlikely move need not be a mistake."),

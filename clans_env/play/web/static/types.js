@@ -45,7 +45,7 @@
  * @property {number[]} [values]
  */
 
-/** @typedef {{method: string, moves: {action: number, odds: number}[]}} Hint */
+/** @typedef {{method: string, moves: {action: number, prob: number}[], many_equal: boolean}} Hint */
 /** @typedef {{turn: number, moves: Move[], hint: Hint | null, shown: boolean}} Question */
 
 /**
@@ -103,7 +103,7 @@
  */
 
 /** @typedef {{setting: Setting, frames: Frame[], moves: PlayedMove[]}} RecordedGame */
-/** @typedef {{action: number, words: string, odds: number}} Option */
+/** @typedef {{action: number, words: string, prob: number}} Option */
 
 /**
  * @typedef {object} MoveReview
@@ -111,6 +111,7 @@
  * @property {number} seat
  * @property {Option} played
  * @property {Option[]} best
+ * @property {boolean} many_equal
  * @property {{clan: number, row: number, chances: number[]}[]} beliefs
  * @property {number | null} value
  * @property {number} cost

@@ -5,6 +5,7 @@
 import { addressed, amend, linkTo } from "./address.js";
 import { clanArt, clanColour } from "./board.js";
 import { button, classes, fieldOf, html, icon, link, menu, redraw, root, topBar } from "./dom.js";
+import { nameTag, shortName } from "./names.js";
 import { sameName } from "./players.js";
 import { ReviewScreen } from "./review.js";
 
@@ -53,13 +54,19 @@ function gameLinks({ number }, entries) {
   const passing = entries.filter(passesFilters);
   const previous = passing.findLast((each) => each.number < number);
   const next = passing.find((each) => each.number > number);
+  // A way that leads nowhere keeps its place, or another would come under the pointer.
+  const ways = Object.entries({ Previous: previous, Next: next }).map(([label, entry]) =>
+    link(label, entry ? gameLink(entry.number) : null, {
+      role: "link",
+      "aria-label": `${label} game`,
+      "aria-disabled": String(!entry),
+    }),
+  );
   return html(
     "div",
     "which",
+    entries.length > 1 && [...ways, link("Games", gameLink(""))],
     html("h2", "", `Game ${number}`),
-    previous && link("Previous", gameLink(previous.number), { "aria-label": "Previous game" }),
-    next && link("Next", gameLink(next.number), { "aria-label": "Next game" }),
-    entries.length > 1 && link("Games", gameLink("")),
   );
 }
 
@@ -73,8 +80,11 @@ function passesFilters(entry) {
   );
 }
 
-/** @param {Entry} entry */
-function listLine({ number, players, named, winners, ending, rounds }) {
+/**
+ * @param {Entry} entry
+ * @param {string[]} others The names in the whole list.
+ */
+function listLine({ number, players, named, winners, ending, rounds }, others) {
   const seats = players.map((name, seat) =>
     html(
       "span",
@@ -83,7 +93,7 @@ function listLine({ number, players, named, winners, ending, rounds }) {
         "--clan": clanColour(seat, players.length),
       },
       icon(clanArt(seat, players.length)),
-      html("bdi", "", named ? name : `Clan ${name}`),
+      nameTag(named ? name : `Clan ${name}`, others),
       winners.includes(seat) && html("small", "", "won"),
     ),
   );
@@ -116,6 +126,8 @@ function drawList(library, complaint) {
     ),
   );
   names.delete("");
+  const others = [...names.values()];
+  for (const [name, text] of names) names.set(name, shortName(text, others));
 
   /** @param {Changes} changes */
   function refilter(changes) {
@@ -149,7 +161,11 @@ function drawList(library, complaint) {
       complaint && html("p", { class: "complaint", role: "alert" }, complaint),
       !entries.length &&
         html("p", "aside", "Games are listed as they end, on the machine that runs the server."),
-      html("ol", "", passing.slice(0, count).map(listLine)),
+      html(
+        "ol",
+        "",
+        passing.slice(0, count).map((entry) => listLine(entry, others)),
+      ),
       passing.length > count &&
         button("Show more", () => refilter({ count: count + GAMES_A_PAGE })),
     ),
