@@ -67,7 +67,7 @@ def _tell(event: events.Event, view: View, as_typed: bool) -> str:
         case events.CardGuessed(seat, clan, row, named, value, hit):
             outcome = "right, +1 backpack" if hit else f"wrong, it is a {value}"
             card = f"{clan_possessive(clan, view)} card in row {row}"
-            guess = f"{card} is a {named}" if as_typed else f"{named} for {card}"
+            guess = f"that {card} is a {named}" if as_typed else f"{named} for {card}"
             return f"{clan_name(seat, view)} guessed {guess}: {outcome}."
         case events.CardRevealed(seat, row, value):
             card = f"{'your' if seat == view.seat else 'its'} own {value} in row {row}"

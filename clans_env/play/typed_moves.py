@@ -26,7 +26,7 @@ def in_words(action: int, game: Game) -> str:
     """Describe a move of the seat to move, with its numbers in the order that they are typed."""
     move = decode_action(action)
     if isinstance(move, Guess):
-        return f"guess clan {_target(move, game)}'s card in row {move.row} is a {move.value}"
+        return f"guess clan {_target(move, game)}, row {move.row}, value {move.value}"
     return str(move)
 
 

@@ -265,7 +265,7 @@ def test_advise_takes_a_name(capsys):
 def test_advise_shows_the_movers_table_and_best_moves(capsys):
     assert main(["advise", str(FILE)]) == 0
     out = capsys.readouterr().out
-    assert out.count("% ") == 3 and "for clan 1's card" in out and "final reward" in out
+    assert out.count("% ") == 3 and "guess clan 1, row" in out and "final reward" in out
     assert out.count("[?]") == 5  # four cards, and the key
 
 

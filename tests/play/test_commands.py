@@ -11,8 +11,8 @@ import pytest
 from clans_env import AddExtra, Game, Guess, Place, load_policy
 from clans_env.agents.registry import BUILT_IN
 from clans_env.cli import main
-from clans_env.play.advice import Adviser
-from clans_env.play.typed_moves import parse_move, typed
+from clans_env.play.advice import MANY_EQUAL, Adviser, many_equal
+from clans_env.play.typed_moves import in_words, parse_move, typed
 from clans_env.records import RecordWriter, read_records
 from clans_env.support.wrapping import columns
 from tests.games import played
@@ -73,6 +73,10 @@ def test_every_legal_move_can_be_typed(players, rng):
     while not game.is_over:
         legal = game.legal_actions()
         assert [parse_move(typed(action, game), game).id for action in legal] == legal
+        for action in legal:
+            words = in_words(action, game)
+            assert parse_move(words, game).id == action
+            assert re.findall(r"\d", words) == typed(action, game).split()
         game.step(rng.choice(legal))
 
 
@@ -133,6 +137,25 @@ def test_a_whole_game_is_played_explained_and_recorded(play, players):
         if cell[1:2].isdigit() and cell[0] == "["
     }
     assert shown == {1}
+
+
+def test_a_guess_is_told_in_the_order_that_it_was_typed(play):
+    text = play("--max-rounds", 1, lines=EVERY_MOVE * 20)
+    assert re.search(r"You guessed that clan \d's card in row \d is a 3:", text)
+
+
+def test_advice_says_when_many_moves_are_about_equal(clans):
+    assert MANY_EQUAL in clans(
+        "advise", DATA.parents[1] / "examples/position.toml", "--policy", "random"
+    )
+    assert not many_equal(np.array([0.4, 0.3] + [0.01] * 30))
+
+
+def test_advice_and_a_review_name_no_flag_that_they_lack(clans):
+    Path("three.toml").write_text('players = 3\nrows = [["tusk"], ["berry"], ["amber"], ["pelt"]]')
+    for args in (["advise", "three.toml"], ["replay", RECORDS, "--game", 2]):
+        complaint = clans(*args, "--policy", "duelist", status=1)
+        assert "'duelist' plays only at 2 players" in complaint and "--players" not in complaint
 
 
 def test_commands_and_typos_ask_again(play):

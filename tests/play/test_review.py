@@ -8,6 +8,7 @@ import pytest
 from clans_env import Game, Guess, Place, load_policy
 from clans_env.cli import main
 from clans_env.game.replay import replay
+from clans_env.play.playouts import Judge
 from clans_env.play.review import list_games, review
 from clans_env.records import Record, RecordWriter, read_records
 from tests.games import played
@@ -63,7 +64,7 @@ class Sure:
 
 @pytest.fixture(autouse=True)
 def fewer_playouts(monkeypatch):
-    monkeypatch.setattr("clans_env.play.review.SECOND_LOOK", {2: 128, 3: 32})
+    monkeypatch.setattr("clans_env.play.review.SECOND_LOOK", {2: 64, 3: 16})
 
 
 def test_a_wasted_guess_is_costly():
@@ -71,12 +72,12 @@ def test_a_wasted_guess_is_costly():
     (move,) = result.moves
     assert result.costliest == (0,)
     assert move.cost - move.margin > 0.2
-    assert move.played.words == "guess 2 for clan 1's card in row 0"
-    assert [(each.action, each.odds) for each in move.best] == [(Guess(1, 0, 4).id, 1)]
+    assert move.played.words == "guess clan 1, row 0, value 2"
+    assert [(each.action, each.prob) for each in move.best] == [(Guess(1, 0, 4).id, 1)]
 
 
 def test_anyones_costs_are_each_seats_own(monkeypatch):
-    monkeypatch.setattr("clans_env.play.review.SUSPECTS", 1)
+    monkeypatch.setattr("clans_env.play.review.SECOND_LOOKS", 2)
     game, policy = played(2, moves=12), load_policy("champion")
     whole = review(game, policy)
     for seat in range(2):
@@ -85,10 +86,43 @@ def test_anyones_costs_are_each_seats_own(monkeypatch):
     assert {move.verdict for move in whole.moves} == {"costly", "uncertain", "harmless"}
 
 
+def seat_0_reviewed(monkeypatch, figures):
+    """Review with a judge who gives seat 0's moves, in turn, a true cost and a first look."""
+    game, figures, known = played(2, moves=26), iter(figures), {}
+
+    def weigh(_, choice, count):
+        if choice.seat == 1:
+            return np.zeros(3)
+        if id(choice) in known:
+            cost, (_, margin) = known[id(choice)]
+            return np.array([0.5, cost, margin / 2])
+        known[id(choice)] = next(figures)
+        return np.array([0.5, *known[id(choice)][1]])
+
+    monkeypatch.setattr(Judge, "weigh", weigh)
+    monkeypatch.setattr("clans_env.play.review.SECOND_LOOKS", 3)
+    return [move for move in review(game, FirstLegal()).moves if move.seat == 0]
+
+
+def test_second_looks_go_to_the_move_that_could_be_worst_until_it_is_settled(monkeypatch):
+    noisy, slight = (0.12, (-0.02, 0.26)), (0.014, (0.02, 0.01))
+    first, *others = seat_0_reviewed(monkeypatch, [noisy] + [slight] * 20)
+    assert (first.verdict, first.cost) == ("costly", 0.12)
+    assert first.margin == pytest.approx(0.13 / 2**0.5, abs=1e-4)
+    assert len(others) > 5 and {move.verdict for move in others} == {"uncertain"}
+
+
+def test_every_move_that_seems_costly_is_confirmed_or_cleared(monkeypatch):
+    unlucky, mistake = (0.0, (0.1, 0.02)), (0.08, (0.08, 0.01))
+    first, *others = seat_0_reviewed(monkeypatch, [unlucky] + [mistake] * 20)
+    assert first.verdict == "harmless"
+    assert len(others) > 5 and {move.verdict for move in others} == {"costly"}
+
+
 def test_an_unlikely_move_that_misses_is_no_mistake_if_it_was_as_good():
     result = review(one_move(Guess(1, 0, 5)), Always(Guess(1, 0, 4)))
     (move,) = result.moves
-    assert move.played.odds == 0 and move.chance > 0.5
+    assert move.played.prob == 0 and move.chance > 0.5
     assert abs(move.cost) <= move.margin and not result.costliest
 
 

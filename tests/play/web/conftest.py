@@ -16,12 +16,13 @@ from tests.play.web.browser import browser, visit  # noqa: F401 (fixtures)
 class Site:
     """A real server on loopback, in a thread."""
 
-    def __init__(self, path, policies=(), records=None, max_rounds=50, **options):
+    def __init__(self, path, policies=(), records=None, max_rounds=50, port=0, **options):
         options["rules"] = RuleSet.of(2, None, max_rounds)
         self.path, self.lobby = path, Lobby(policies, **{"hint": "counter", "seed": 0} | options)
         self.lobby.writer = RecordWriter(path)
         game_list = GameList.of_file(records) if records else GameList()
-        self._server = Server(self.lobby, game_list, "127.0.0.1", 0)
+        self.lobby.games = game_list.followed_by(path)
+        self._server = Server(self.lobby, game_list, "127.0.0.1", port)
         self.address = self._server.address
         self._thread = threading.Thread(target=self._server.serve_forever, daemon=True)
         self._thread.start()
@@ -67,9 +68,9 @@ class Site:
             state = self.api(f"seat?version={state['version']}", key=key)
         return state
 
-    def answer(self, key, question, choice=0):
+    def answer(self, key, question, choice=0, **more):
         action = question["moves"][choice % len(question["moves"])]["action"]
-        self.api("seat/move", {"turn": question["turn"], "action": action}, key)
+        self.api("seat/move", {"turn": question["turn"], "action": action, **more}, key)
         return action
 
     def finish(self, key, choice=0):
@@ -84,8 +85,8 @@ class Site:
 def serve(tmp_path):
     sites = []
 
-    def serve(*policies, **options):
-        sites.append(Site(tmp_path / f"games{len(sites)}.jsonl", policies, **options))
+    def serve(*policies, path=None, **options):
+        sites.append(Site(path or tmp_path / f"games{len(sites)}.jsonl", policies, **options))
         return sites[-1]
 
     yield serve

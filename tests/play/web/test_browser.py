@@ -5,17 +5,19 @@ import re
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
 from clans_env import Place, decode_action
 from tests.play.web.browser import LAPTOP, MARKUP, PHONE, check_fit, named, press, stage, stop_clock
+from tests.play.web.tables import SECOND_IN_ROUND_1, asks, peoples_moves, play_until
 
 ROOT = Path(__file__).parents[3]
-SECOND_IN_ROUND_1 = "random", "@Ada"  # at a site's first table
 
 
 def click_through(page, doing):
@@ -135,107 +137,6 @@ def test_opponents_moves_are_shown_one_at_a_time(serve, visit):
     for frame in guesses[:3]:
         expect(page.locator(".caption")).to_have_text(frame["told"][0])
         page.clock.run_for(1950)
-
-
-def play_until(site, key, reached):
-    while not reached(state := site.turn(key)):
-        site.answer(key, state["question"])
-    return state
-
-
-def asks(kind):
-    return lambda state: state["question"]["moves"][0]["kind"] == kind
-
-
-def peoples_moves(site):
-    """Stop the server, and return each move that a person made, with its time."""
-    site.stop()
-    (record,) = site.records()
-    return [(record.game.actions[each.move], each.seconds) for each in record.human_moves]
-
-
-def press_where_it_was(old_box, controls):
-    """Press at once a spot where one of `controls` has taken another's place."""
-    controls.first.wait_for()
-    for box in (each.bounding_box() for each in controls.all()):
-        x, y = (max(box[axis], old_box[axis]) + 2 for axis in "xy")
-        if all(x < b["x"] + b["width"] and y < b["y"] + b["height"] for b in (box, old_box)):
-            page = controls.page
-            return (page.touchscreen.tap if page.viewport_size == PHONE else page.mouse.click)(x, y)
-    pytest.fail("No control has taken that place.")
-
-
-@pytest.mark.parametrize("size", [LAPTOP, PHONE], ids=["mouse", "finger"])
-def test_half_of_a_double_press_does_nothing(serve, visit, size):
-    site = serve()
-    (key,) = site.open(*SECOND_IN_ROUND_1)
-    play_until(site, key, asks("Place"))
-    page = visit(f"{site.address}#seat={key}", size, pace="normal")
-    assert stage(page) == "Place"
-    page.goto(f"{site.address}#")  # and come back when the round has been played
-    state = play_until(site, key, asks("AddExtra"))
-    stop_clock(page)
-    page.go_back()
-    named(page, "Skip").wait_for()
-    while named(page, "Skip").count():
-        box = named(page, "Skip").bounding_box()
-        page.keyboard.press("Enter")
-    page.keyboard.press("Enter")
-    onward = named(page, "On to round 2")
-    press_where_it_was(box, onward)
-    assert stage(page) == "paused"
-
-    box = onward.bounding_box()
-    press(onward)
-    press_where_it_was(box, page.locator(".add, .controls button"))
-    box = named(page, "Hint").bounding_box()
-    press(named(page, "Hint"))
-    expect(page.locator(".hint button").first).to_contain_text("% of the time")
-    if size == PHONE:
-        press_where_it_was(box, page.locator(".dock button"))
-    assert stage(page) == "AddExtra"
-    press(named(page, "Row 3"))
-    assert stage(page) == "Place"
-    moves = peoples_moves(site)
-    assert (len(moves), moves[-1][0]) == (state["question"]["turn"] + 1, 3)
-
-
-def test_a_bad_digit_is_refused_and_a_prompt_one_is_heard(serve, visit):
-    site = serve()
-    (key,) = site.open(*SECOND_IN_ROUND_1)
-    page = visit(f"{site.address}#seat={key}", pace="normal")
-    assert stage(page) == "Place"
-    page.keyboard.type("511243\n")
-    expect(page.get_by_role("alert")).to_contain_text("Your 1 is at row 1 already")
-    page.keyboard.press("Escape")
-    press(named(page, "Hint"))
-    press(page.locator(".hint button").first)
-    page.keyboard.press("Enter")
-    expect(page.locator(".log")).to_contain_text("You laid")
-    assert stage(page) == "Guess"
-
-    def digits(move):
-        return "{clan}{row}{value}".format(**move)
-
-    stop_clock(page)
-    assert stage(page) == "Guess"
-    first, *_ = site.turn(key)["question"]["moves"]
-    other = first["clan"]
-    page.keyboard.type(digits(first))
-    expect(page.locator(".caption")).to_contain_text("You guessed")
-    page.keyboard.type("2")
-    expect(page.get_by_role("alert")).to_contain_text("not being asked")
-    page.keyboard.press("Backspace")
-    *_, second = site.turn(key)["question"]["moves"]
-    page.clock.fast_forward(2000)
-    expect(page.locator(".caption")).to_contain_text(f"Clan {other} guessed")
-    assert page.locator(".dock").get_attribute("data-stage") == "waiting"
-    page.keyboard.type(f"{digits(first)[:2]}2{digits(second)}")
-    expect(page.get_by_role("alert")).to_contain_text(f"Clan {other} has no face-down card in row")
-    page.keyboard.press("Escape")
-    page.keyboard.type(digits(second))
-    expect(page.locator(".caption")).to_contain_text("You guessed")
-    assert [action for action, _ in peoples_moves(site)[1:]] == [first["action"], second["action"]]
 
 
 def test_each_tab_keeps_its_seat_and_every_table_its_links(serve, visit):
@@ -386,3 +287,84 @@ def test_the_duelist_is_offered_at_two_players_alone(serve, visit):
     page.get_by_label("Who plays clan 1").select_option("duelist")
     named(page, "Start the game").click()
     assert stage(page) in ("AddExtra", "Place")
+
+
+def test_a_restart_keeps_the_past_games_and_offers_no_dead_link(serve, visit):
+    site = serve(max_rounds=1)
+    site.finish(*site.open("@Ada", "random"))
+    page = visit(site.address)
+    page.get_by_label("Who plays clan 1").select_option("A person")
+    named(page, "Start the game").click()
+    named(page, "Sit here", "link").first.click()
+    press(named(page, "Lobby", "link"))
+    ways = page.get_by_role("link", name=re.compile("Links of table|Back to your table"))
+    expect(ways).to_have_count(2)
+    site.stop()
+    serve(path=site.path, port=urlsplit(site.address).port)
+    page.reload()
+    named(page, "Past games", "link").wait_for()
+    assert not ways.count()
+    named(page, "Past games", "link").click()
+    expect(page.locator(".games li").first).to_contain_text("Ada")
+    page.goto(f"{site.address}#links=1")
+    expect(page.get_by_role("alert")).to_contain_text("leads to no seat")
+
+
+def test_placed_cards_stay_in_sight_and_results_name_the_people(serve, visit):
+    site = serve(max_rounds=1)
+    ada, bo = site.open("@Ada", "@Bo")  # Ada is first player
+    play_until(site, ada, asks("Place"))
+    page = visit(f"{site.address}#seat={bo}", PHONE, pace="normal")
+    assert stage(page) == "Place"
+    press(named(page, "Hint"))
+    expect(page.locator(".hint")).to_contain_text("Many moves are about equal")
+    page.keyboard.type("5124\n")
+    expect(page.locator(".prompt")).to_contain_text("Waiting for Ada")
+    stop_clock(page)
+    expect(page.locator(".prompt")).to_contain_text("Waiting for Ada")
+    site.answer(ada, site.turn(ada)["question"])
+    site.turn(ada)
+    named(page, "Skip").wait_for()
+    expect(page.locator(".caption")).to_contain_text("Clan 0 laid")
+    assert page.locator(".board .card b").all_inner_texts() == list("5124")
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(site.finish, (ada, bo)))
+    named(page, "Pace", "combobox").select_option("instant")
+    expect(page.locator(".result", has_text="Won by Ada (clan 0)").first).to_be_visible()
+
+
+def test_the_rules_go_with_their_screen(serve, visit):
+    site = serve()
+    page = visit(site.address, PHONE)
+    named(page, "Start the game").click()
+    press(named(page, "Rules"))
+    page.locator("dialog").wait_for()
+    page.go_back()
+    expect(page.locator("dialog")).to_have_count(0)
+    expect(named(page, "Start the game")).to_be_visible()
+
+
+def test_a_hint_is_recorded_only_if_it_appeared(serve, visit):
+    site = serve()
+    (key,) = site.open(*SECOND_IN_ROUND_1)
+    page = visit(f"{site.address}#seat={key}")
+    assert stage(page) == "Place"
+    page.route("**/hint", lambda route: (route.fetch(), route.abort()), times=1)
+    page.keyboard.press("h")
+    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+    type_through(page, "Place")
+    assert stage(page) == "Guess"
+    page.route("**/shown", lambda route: route.abort())
+    page.keyboard.press("h")
+    page.locator(".hint").wait_for()
+    with page.expect_response("**/move"):
+        type_through(page, "Guess")
+    assert stage(page) == "Guess"
+    page.unroute("**/shown")
+    with page.expect_response(lambda sent: '"hint":true' in (sent.request.post_data or "")):
+        page.keyboard.press("h")
+    site.answer(key, site.turn(key)["question"])  # as from another tab
+    site.turn(key)
+    site.stop()
+    assert [each.hint for each in site.records()[0].human_moves] == [False, True, True]

@@ -18,7 +18,7 @@ from clans_env.game.narration import narrate
 from clans_env.game.replay import replay
 from clans_env.play.web.frames import Film
 from clans_env.play.web.viewer import recorded_game
-from clans_env.records import Record, read_records
+from clans_env.records import Record, RecordWriter, read_records
 from clans_env.render.art.svg import symbols
 from clans_env.render.art.treasures import DRAWINGS
 from tests.games import missed_round, played
@@ -40,7 +40,8 @@ def test_frames_tell_every_event_once_and_show_no_other_face_down_card(players, 
     frames, view = filmed(game, 1), game.view(1)
     told = [line for frame in frames for line in (*frame["told"], frame["ending"]) if line]
     dealing = TreasureDealt | ExtraDrawn  # the table shows these
-    assert told == [narrate(each, view) for each in game.events if not isinstance(each, dealing)]
+    events = [each for each in game.events if not isinstance(each, dealing)]
+    assert told == [narrate(each, view, as_typed=True) for each in events]
     assert ExplorersPlaced(0) in game.events
     shown = {
         clan
@@ -99,9 +100,24 @@ def write(tmp_path, monkeypatch, capsys):
     return write
 
 
-def games_written():
+def written():
     packed = re.search(r'id="data"[^>]*>([^<]*)', Path("out.html").read_text("utf-8"))[1]
-    return list(json.loads(zlib.decompress(base64.b64decode(packed)))["games"])
+    return json.loads(zlib.decompress(base64.b64decode(packed)))
+
+
+def games_written():
+    return list(written()["games"])
+
+
+def test_a_page_of_mixed_tables_has_the_games_that_its_policy_can_review(write):
+    Path("games.jsonl").unlink()
+    with RecordWriter("games.jsonl") as writer:
+        for players in (3, 2, 4):
+            writer.write(played(players, moves=2))
+    assert "leaves out the games of 3 and 4 players" in write("--policy", "duelist")
+    assert games_written() == list(written()["reviews"][0]) == ["2"]
+    write("--viewpoint", "3")
+    assert written()["start"]["view"] == "3"
 
 
 def test_a_page_holds_the_games_that_are_chosen(write, monkeypatch):
@@ -125,6 +141,7 @@ def test_a_page_holds_the_games_that_are_chosen(write, monkeypatch):
         (["--gif", "out.gif"], "Leave out --gif"),
         (["--player", "nobody"], "No game"),
         (["--game", "1", "--viewpoint", "4"], "--viewpoint must be"),
+        (["--game", "2", "--policy", "duelist"], "this game has 3. Choose another --policy"),
     ],
 )
 def test_a_refused_page_leaves_nothing(write, args, message):

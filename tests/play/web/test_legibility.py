@@ -53,9 +53,9 @@ def test_each_screen_is_legible_on_a_small_phone(serve, visit):
     while (state := site.turn(key))["frames"][-1]["round"] == 1:
         if state["question"]["turn"] == 3:
             expect(page.locator(".log")).to_contain_text(state["frames"][-1]["told"][0])
-            press(page.locator("button.place").first)
             press(named(page, "Hint"))
             page.locator(".hint").wait_for()
+            press(page.locator("button.place").first)
             check(".row", ".dock")
         site.answer(key, state["question"])
     page.locator("[data-stage=paused]").wait_for()

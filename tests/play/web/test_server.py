@@ -68,8 +68,7 @@ def test_a_game_its_hints_and_its_rematch_are_recorded(serve):
     hint = site.api("seat/hint", {"turn": 0}, key)
     assert {each["action"] for each in hint["moves"]} <= {m["action"] for m in question["moves"]}
     assert site.turn(key)["question"]["hint"] == hint
-    assert set(hint["moves"][0]) == {"action", "odds"}  # as released
-    actions, _ = site.finish(key)
+    actions = [site.answer(key, question, hint=True), *site.finish(key)[0]]
     site.api("seat/rematch", {"game": 1}, key)
     assert site.send("/api/seat/rematch", {"game": 1}, key)[0] == 409
     assert site.finish(key)[1]["game"] == 2
@@ -141,6 +140,7 @@ def test_bad_requests_are_explained_and_change_nothing(serve):
         (move, {"turn": "1", "action": 5}, late, 400, "whole number"),
         (move, {"turn": 1, "action": 5, "seconds": -1}, late, 400, "at least 0, or null"),
         (move, {"turn": 1, "action": 5, "seconds": "1"}, late, 400, "at least 0, or null"),
+        (move, {"turn": 1, "action": 5, "hint": 1}, late, 400, "true or false"),
         (move, {"turn": 1}, late, 400, "lacks 'action'"),
         (move, {"turn": 1, "action": 5, "seat": 0}, late, 400, "no field 'seat'"),
         (move, [], late, 400, "must have the fields"),
@@ -328,6 +328,20 @@ def test_games_that_end_here_are_listed_only_to_this_machine(serve, monkeypatch)
     monkeypatch.setattr(routes, "is_local", lambda _: False)
     assert len(site.api("games")["entries"]) == 4
     assert site.send("/api/game?game=5")[0] == 404
+
+
+def test_a_restart_lists_the_recorded_games_once_and_only_to_this_machine(
+    serve, monkeypatch, tmp_path
+):
+    first, second, *_ = RECORDS.read_text().splitlines()
+    (path := tmp_path / "kept.jsonl").write_text(f"{first}\n{second}\n")
+    sites = [serve(path=path, records=records) for records in (None, path, RECORDS)]
+    assert [len(site.api("games")["entries"]) for site in sites] == [2, 2, 6]
+    (damaged := tmp_path / "damaged.jsonl").write_text(f"{first}\nnonsense\n{second}\n")
+    with pytest.warns(UserWarning, match="line 2.* not listed"):
+        assert len(serve(path=damaged).api("games")["entries"]) == 1
+    monkeypatch.setattr(routes, "is_local", lambda _: False)
+    assert [len(site.api("games")["entries"]) for site in sites] == [0, 2, 4]
 
 
 def test_a_game_that_the_disk_refuses_is_written_later(serve, monkeypatch):

@@ -4,6 +4,7 @@ import re
 import threading
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from clans_env import Deck, Game
@@ -12,7 +13,7 @@ from clans_env.play.review import review
 from clans_env.play.web import routes
 from clans_env.records import RecordWriter, read_records
 from tests.games import LONG_NAMES, played
-from tests.play.web.browser import MARKUP, PHONE, check_fit, named, press
+from tests.play.web.browser import LAPTOP, MARKUP, PHONE, check_fit, named, press
 
 RECORDS = Path(__file__).parents[2] / "data" / "records_v1.jsonl"
 
@@ -154,3 +155,89 @@ def test_a_new_game_is_listed_and_its_review_outlasts_a_failure_and_a_long_wait(
     assert len(calls) == 2
     page.go_back()
     expect(page.locator(".games li")).to_have_count(5)
+
+
+@pytest.fixture
+def write_page(tmp_path):
+    def write_page(games, *options):
+        with RecordWriter(tmp_path / "games.jsonl") as writer:
+            for game, players in games:
+                writer.write(game, players)
+        out = tmp_path / "out.html"
+        assert not main(["replay", f"{tmp_path}/games.jsonl", "--html", str(out), *options])
+        return out.as_uri()
+
+    return write_page
+
+
+def test_a_file_opens_in_public_and_a_closed_menu_uncovers_nothing(visit, write_page):
+    page = visit(f"{write_page([(played(2, moves=20), None)])}#step=4")
+    viewpoint, step = named(page, "Viewpoint", "combobox"), page.locator(".stepper small")
+    expect(viewpoint).to_have_value("public")
+    viewpoint.click()
+    page.keyboard.press("Escape")
+    page.keyboard.press("ArrowRight")
+    expect(step).to_contain_text("5 of")
+    page.keyboard.press("ArrowUp")
+    expect(step).to_contain_text("1 of")
+    expect(viewpoint).to_have_value("public")
+    for key in ("Space", "ArrowUp", "Enter"):  # while it is open, the arrows are its own
+        page.keyboard.press(key)
+    expect(viewpoint).to_have_value("all")
+
+
+@pytest.mark.parametrize("size", [LAPTOP, PHONE], ids=["laptop", "phone"])
+def test_controls_stay_under_the_pointer(visit, write_page, size):
+    games = [(played(2, seed, moves=32 if seed == 2 else 1), None) for seed in range(3)]
+    page = visit(f"{write_page(games, '--policy', 'duelist')}#game=1", size)
+
+    def click(control):
+        control.scroll_into_view_if_needed()
+        box = control.bounding_box()
+        page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        return pytest.approx(box, abs=1)
+
+    for number in (2, 3, 3):
+        box = click(onward := named(page, "Next game", "link"))
+        expect(page.locator(".which h2")).to_have_text(f"Game {number}")
+        assert onward.bounding_box() == box
+    steps = page.locator(".steps").bounding_box()
+    for control in page.locator(".costs li button").all()[:12]:
+        box = click(control)
+        expect(control).to_have_attribute("aria-current", "step")
+        assert control.bounding_box() == box
+        assert page.locator(".steps").bounding_box() == steps
+    page.keyboard.press("Home")
+    box = click(plot := page.locator(".plot"))
+    assert plot.bounding_box()["y"] == pytest.approx(box.expected["y"], abs=1)
+
+
+def test_the_duelists_figures_are_explained_and_every_costly_move_is_called_so(visit, write_page):
+    game = played(2)
+    page = visit(f"{write_page([(game, ['Ada', 'Bo'])], '--policy', 'duelist')}#step=2&whose=0")
+    expect(page.locator(".next")).to_contain_text("Many other moves are about equally likely")
+    expect(page.locator(".costs")).to_contain_text("typical error")
+    expect(page.locator(".costs")).not_to_contain_text("95%")
+    figures = [each.split() for each in page.locator(".costs .cost").all_inner_texts()]
+    large = [verdict for cost, _, verdict in figures if cost[0].isdigit() and float(cost) > 2.5]
+    assert len(large) > 5 and set(large) == {"costly"}
+    for _ in range(2):
+        page.keyboard.press("ArrowRight")
+    expect(page.locator(".beliefs")).to_contain_text("Gold marks a card's true value")
+    page.keyboard.press("End")
+    (winner,) = game.winners
+    expect(page.locator(".caption")).to_contain_text(f"{['Ada', 'Bo'][winner]} (clan {winner}) won")
+
+
+def test_long_names_are_cut_where_they_agree(visit, write_page):
+    names = [f"runs/selfplay-{run}/checkpoints/step_000{n}.npz" for run, n in ("a1", "a2", "b1")]
+    page = visit(write_page([(played(3, moves=1), names)] * 2), PHONE)
+    in_sight = """names => names.map((name) => [...name.children].map((part) =>
+        part.scrollWidth > part.clientWidth ? part.textContent[0] : part.textContent).join(""))"""
+    page.locator(".games li").first.wait_for()
+    assert len(set(page.locator(".player bdi").evaluate_all(in_sight))) == 3
+    page.locator(".games li a").first.click()
+    expect(page.locator(".head .name")).to_have_text(names)
+    assert len(set(page.locator(".head .name").evaluate_all(in_sight))) == 3
+    options = named(page, "Viewpoint", "combobox").locator("option").all_inner_texts()[2:]
+    assert len({text[:12] for text in options}) == 3

@@ -9,7 +9,8 @@ import { classes, fieldOf, html, icon, percent, svg } from "./dom.js";
  * @param {number | null} truth
  */
 export function beliefBars(chances, truth) {
-  const label = chances.map((chance, at) => `${at + 1}: ${percent(chance)}`).join(", ");
+  const figures = chances.map((chance, at) => `${at + 1}: ${percent(chance)}`).join(", ");
+  const label = truth ? `${figures}. Gold marks its true value, ${truth}.` : figures;
   const bars = chances.map((chance, at) =>
     html(
       "span",
@@ -74,7 +75,8 @@ export function probsList({ best, played }) {
 /**
  * @param {RecordedGame} game
  * @param {number[][]} curve
- * @param {{step: number, marked: number[], go: (step: number) => void}} options Steps count moves.
+ * @param {{step: number, marked: number[], go: (step: number, click: Event) => void}} options
+ *   Steps count moves.
  */
 export function winCurve({ setting: { players }, frames, moves }, curve, { step, marked, go }) {
   const last = Math.max(curve.length - 1, 1);
@@ -112,7 +114,7 @@ export function winCurve({ setting: { players }, frames, moves }, curve, { step,
       onclick: (event) => {
         const { left, width } = fieldOf(event).getBoundingClientRect();
         const across = event instanceof MouseEvent ? (event.clientX - left) / width : 0;
-        go(Math.max(0, Math.round(across * last)));
+        go(Math.max(0, Math.round(across * last)), event);
       },
     },
     svg("line", { x2: "100%", y1: "50%", y2: "50%" }),

@@ -22,7 +22,7 @@ export function costFigure({ cost, margin, verdict }) {
  * The moves that were surely costly come first, and then those that may have been.
  * @param {RecordedGame} game
  * @param {Review} review
- * @param {{seats: number[], at: number, go: (frame: number) => void}} options
+ * @param {{seats: number[], at: number, go: (frame: number, click: Event) => void}} options
  */
 export function costList({ moves, frames, setting }, review, { seats, at, go }) {
   const rank = (/** @type {MoveReview} */ { verdict, cost }) =>
@@ -32,7 +32,8 @@ export function costList({ moves, frames, setting }, review, { seats, at, go }) 
     .sort((one, other) => rank(one) - rank(other));
   const items = reviews.map((reviewed) => {
     const { seat, frame, words } = moves[reviewed.index];
-    const attributes = { "aria-current": frame === at && "step", onclick: () => go(frame) };
+    const onclick = (/** @type {Event} */ click) => go(frame, click);
+    const attributes = { "aria-current": frame === at && "step", onclick };
     const text = sentence(`Round ${frames[frame].round}, clan ${seat}: ${words}`, setting, null);
     return html(
       "li",
@@ -48,7 +49,7 @@ export function costList({ moves, frames, setting }, review, { seats, at, go }) 
       "p",
       "aside",
       "In points of the chance to win, judged by what the mover knew. " +
-        `After ± is ${review.sources.margin}.`,
+        `The ± is ${review.sources.margin}.`,
     ),
   ];
 }

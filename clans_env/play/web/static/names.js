@@ -1,27 +1,38 @@
 // Cutting long names so that they still differ, as a run's checkpoints do in only a few places.
 
-import { html } from "./dom.js";
+import { classes, html } from "./dom.js";
 
-const WORD = /[\p{L}\p{M}]+|0+(?=\d)|\d+|./gsu;
-const MENU_ROOM = 16; // characters
+const WORD = /[\p{L}\p{M}]{1,10}|0+(?=\d)|\d{1,10}|./gsu;
+// In characters.
+const LONGEST_WHOLE = 16;
+const SHORTEST_CUT = 6;
+
+/** @type {Map<string, string[]>} A long list compares each name with every other. */
+const wordsByName = new Map();
+
+/** @param {string} name */
+function wordsOf(name) {
+  if (!wordsByName.has(name)) wordsByName.set(name, name.match(WORD) ?? []);
+  return wordsByName.get(name) ?? [];
+}
 
 /**
- * A name in parts. The first, and every second one after it, is not needed to tell it from `others`.
+ * A name in parts. Every second one, from the second, is not needed to tell it from `others`.
  * @param {string} name
  * @param {string[]} others
  */
 function nameParts(name, others) {
-  const words = name.match(WORD) ?? [];
-  const forks = others.map((other) => {
-    const theirs = other.match(WORD) ?? [];
-    return words.findIndex((word, at) => word !== theirs[at]);
-  });
-  const [last, parts] = [Math.max(...forks), [""]];
-  for (const [at, word] of words.entries()) {
-    const needed = at >= last || forks.includes(at);
-    if (needed === (parts.length % 2 === 1)) parts.push("");
-    parts[parts.length - 1] += word;
+  const words = wordsOf(name);
+  const forks = others.map(wordsOf).map((its) => words.findIndex((word, at) => word !== its[at]));
+  const parts = [""];
+  let from = 0;
+  for (const at of [...new Set(forks)].filter((at) => at >= 0).sort((one, two) => one - two)) {
+    const shared = words.slice(from, at).join("");
+    if (shared.length < SHORTEST_CUT) parts[parts.length - 1] += shared + words[at];
+    else parts.push(shared, words[at]);
+    from = at + 1;
   }
+  parts[parts.length - 1] += words.slice(from).join("");
   return parts;
 }
 
@@ -31,21 +42,21 @@ function nameParts(name, others) {
  * @param {string[]} others
  * @param {string} [kind] Its class.
  */
-export function nameTag(name, others, kind = "") {
+export function nameTag(name, others, kind) {
   const parts = nameParts(name, others).map(
-    (part, at) => part && html("span", at % 2 ? "" : "shared", part),
+    (part, at) => part && html("span", at % 2 ? "shared" : "", part),
   );
-  return html("bdi", { class: `cut ${kind}`, title: name }, parts);
+  return html("bdi", { class: classes("cut", kind), title: name }, parts);
 }
 
 /**
- * The same for a menu, which holds only text.
+ * The same as plain text, for a menu or a sentence.
  * @param {string} name
  * @param {string[]} others
  */
 export function shortName(name, others) {
-  if (name.length <= MENU_ROOM) return name;
+  if (name.length <= LONGEST_WHOLE) return name;
   return nameParts(name, others)
-    .map((part, at) => (at % 2 || part.length < 7 ? part : "…"))
+    .map((part, at) => (at % 2 ? "…" : part.replace(/^(.{10}).{4,}(.{12})$/su, "$1…$2")))
     .join("");
 }

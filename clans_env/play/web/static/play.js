@@ -334,8 +334,8 @@ export class PlayScreen {
       return [["The highest untied card takes each row."], [next]];
     }
     // Skip is pressed again and again, so it shares neither its place nor its key.
-    if (!seat.caughtUp)
-      return [[], [button("Skip", () => seat.next(), { id: "skip", class: "button quiet" })]];
+    const skip = { id: "skip", class: "button quiet", title: "Or press Space", tabindex: -1 };
+    if (!seat.caughtUp) return [[], [button("Skip", () => seat.next(), skip)]];
     if (frame.ending) return this.#ending(frame.ending);
     if (trouble) return [[], [link("Open a new table", "#", { class: "button main" })]];
     if (this.#asked) return [[html("span", "late", "Sending your move…")], []];
@@ -466,7 +466,7 @@ function logLines(frames, { setting, seat }) {
  */
 function moveFocus([right, down]) {
   const area = root.querySelector("main") ?? root;
-  const controls = [...area.querySelectorAll("button:enabled, a")].filter(
+  const controls = [...area.querySelectorAll("button:enabled:not(#skip), a")].filter(
     (each) => each instanceof HTMLElement,
   );
   const centre = (/** @type {Element} */ element) => {

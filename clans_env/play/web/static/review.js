@@ -7,7 +7,7 @@ import { policiesFor, PREPARING } from "./api.js";
 import { board, deckList, sentence } from "./board.js";
 import { beliefBars, beliefTable, probsList, winCurve } from "./charts.js";
 import { costFigure, costList } from "./costs.js";
-import { button, html, menu, onKeys, percent, reason, redraw, topBar } from "./dom.js";
+import { button, fieldOf, html, menu, onKeys, percent, reason, redraw, topBar } from "./dom.js";
 import { shortName } from "./names.js";
 import { playerOptions, seatsOf } from "./players.js";
 
@@ -118,10 +118,16 @@ export class ReviewScreen {
     return key in targets;
   }
 
-  /** @param {number} frame */
-  #go(frame) {
+  /**
+   * @param {number} frame
+   * @param {Event} [click] Its control stays under the pointer, though the table above is resized.
+   */
+  #go(frame, click) {
+    const top = () => (click ? fieldOf(click).getBoundingClientRect().top : 0);
+    const before = top();
     amend({ step: Math.max(0, Math.min(frame, this.game.frames.length - 1)) + 1 });
     this.#draw();
+    if (click) scrollBy(0, top() - before);
   }
 
   #draw() {
@@ -165,7 +171,7 @@ export class ReviewScreen {
       html(
         "div",
         "split reviewing",
-        html("main", "", table, this.#timeline()),
+        html("main", "", this.#stepper(), table, this.#review && this.#curve(this.#review)),
         html("aside", { tabindex: 0 }, panels),
       ),
     );
@@ -205,8 +211,8 @@ export class ReviewScreen {
     return html("section", { class: "panel aside", "data-key": "progress" }, parts);
   }
 
-  #timeline() {
-    const { frames, setting, moves } = this.game;
+  #stepper() {
+    const { frames, setting } = this.game;
     const { told, ending, phase, extra } = frames[this.#at];
     const last = frames.length - 1;
     const lines = [
@@ -227,33 +233,29 @@ export class ReviewScreen {
       const disabled = this.#at === (at < 2 ? 0 : last);
       return button(sign, () => this.#press(key), { "aria-label": label, title: label, disabled });
     });
-    const review = this.#review;
-    const costly = review?.moves.filter(
+    const caption = html(
+      "p",
+      "caption",
+      sentence(lines.filter(Boolean).join(" "), setting, null),
+      ending ? sentence(` ${ending}`, setting, null, true) : null,
+    );
+    const place = html("small", "aside", `${this.#at + 1} of ${frames.length}`);
+    return html("div", "stepper", html("div", "steps", steps), caption, place);
+  }
+
+  /** @param {Review} review */
+  #curve(review) {
+    const { frames, moves } = this.game;
+    const last = frames.length - 1;
+    const costly = review.moves.filter(
       ({ seat, verdict }) => verdict === "costly" && this.#privy.includes(seat),
     );
     const played = moves.filter((move) => move.frame < this.#at).length;
-    return html(
-      "section",
-      "timeline",
-      html(
-        "div",
-        "stepper",
-        html("div", "steps", steps),
-        html(
-          "p",
-          "caption",
-          sentence(lines.filter(Boolean).join(" "), setting, null),
-          ending ? sentence(` ${ending}`, setting, null, true) : null,
-        ),
-        html("small", "aside", `${this.#at + 1} of ${frames.length}`),
-      ),
-      review &&
-        winCurve(this.game, review.curve, {
-          step: this.#at === last ? review.curve.length - 1 : played, // a forfeit is no move
-          marked: costly?.map(({ index }) => index) ?? [],
-          go: (step) => this.#go(moves[step]?.frame ?? last),
-        }),
-    );
+    return winCurve(this.game, review.curve, {
+      step: this.#at === last ? review.curve.length - 1 : played, // a forfeit is no move
+      marked: costly.map(({ index }) => index),
+      go: (step, click) => this.#go(moves[step]?.frame ?? last, click),
+    });
   }
 
   /**
@@ -309,7 +311,7 @@ export class ReviewScreen {
         this.#choose("whose", value),
       ),
       shown.length
-        ? costList(this.game, review, { seats: shown, at: this.#at, go: (at) => this.#go(at) })
+        ? costList(this.game, review, { seats: shown, at: this.#at, go: this.#go.bind(this) })
         : html("p", "aside", none),
     );
   }
