@@ -112,8 +112,8 @@ def test_steady_skipping_stops_at_the_resolution(serve, visit, how):
             (page.touchscreen.tap if how == "finger" else page.mouse.click)(*point)
 
     skip.wait_for()
-    while skip.count():
-        tap(box := skip.bounding_box())
+    while boxes := skip.evaluate_all("all => all.map((it) => it.getBoundingClientRect().toJSON())"):
+        tap(box := boxes[0])
     tap(box)
     assert stage(page) == "paused"
 
