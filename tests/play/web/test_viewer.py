@@ -192,7 +192,9 @@ def test_controls_stay_under_the_pointer(visit, write_page, size):
     page = visit(f"{write_page(games, '--policy', 'duelist')}#game=1", size)
 
     def click(control):
+        # Low on the screen, with the table in sight, where the browser would not hold it still.
         control.scroll_into_view_if_needed()
+        control.evaluate("it => scrollBy(0, it.getBoundingClientRect().bottom + 60 - innerHeight)")
         box = control.bounding_box()
         page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
         return pytest.approx(box, abs=1)
