@@ -8,7 +8,7 @@ from clans_env.events import Event, RowResolved
 from clans_env.game import Game
 from clans_env.game.narration import narrate
 from clans_env.game.text import resolution_text
-from clans_env.play.advice import Adviser, likeliest, percent
+from clans_env.play.advice import MANY_EQUAL, Adviser, likeliest, many_equal, percent
 from clans_env.play.typed_moves import in_words, typed
 from clans_env.support.checks import printable
 from clans_env.support.wrapping import paragraph, wrap
@@ -34,7 +34,7 @@ def say_roster(players: Sequence[str]) -> None:
 def say_event(event: Event, news: Sequence[Event], view: View) -> None:
     """Tell one of `news`, the events of a step. Its four resolved rows are told with the last."""
     if not isinstance(event, RowResolved):
-        say(narrate(event, view))
+        say(narrate(event, view, as_typed=True))
     elif event is (resolved := [each for each in news if isinstance(each, RowResolved)])[-1]:
         print(f"\n{resolution_text(resolved, view)}\n")
 
@@ -43,3 +43,5 @@ def say_advice(adviser: Adviser, game: Game) -> None:
     probs = adviser.probs(game)
     for action in likeliest(probs):
         print(f"  {percent(probs[action])}  {typed(action, game):9} {in_words(action, game)}")
+    if many_equal(probs):
+        say(MANY_EQUAL)

@@ -9,7 +9,8 @@ import { classes, fieldOf, html, icon, percent, svg } from "./dom.js";
  * @param {number | null} truth
  */
 export function beliefBars(chances, truth) {
-  const label = chances.map((chance, at) => `${at + 1}: ${percent(chance)}`).join(", ");
+  const figures = chances.map((chance, at) => `${at + 1}: ${percent(chance)}`).join(", ");
+  const label = truth ? `${figures}. Gold marks its true value, ${truth}.` : figures;
   const bars = chances.map((chance, at) =>
     html(
       "span",
@@ -46,17 +47,24 @@ export function beliefTable(beliefs, { players }, truth) {
     ),
   );
   const values = beliefs[0].chances.map((_, at) => html("th", { scope: "col" }, at + 1));
-  return html("table", "beliefs", html("tr", "", html("td", ""), values), lines);
+  const known = beliefs.some(({ clan, row }) => truth(clan, row));
+  return html(
+    "table",
+    "beliefs",
+    known && html("caption", "aside", "Gold marks a card's true value, here and on the table."),
+    html("tr", "", html("td", ""), values),
+    lines,
+  );
 }
 
 /** @param {MoveReview} reviewed */
 export function probsList({ best, played }) {
   const options = best.some(({ action }) => action === played.action) ? best : [...best, played];
-  const lines = options.map(({ action, words, odds }) =>
+  const lines = options.map(({ action, words, prob }) =>
     html(
       "li",
-      { "--share": odds },
-      html("b", "", percent(odds)),
+      { "--share": prob },
+      html("b", "", percent(prob)),
       html("span", "", words),
       action === played.action && html("small", "", "played"),
     ),
@@ -67,7 +75,8 @@ export function probsList({ best, played }) {
 /**
  * @param {RecordedGame} game
  * @param {number[][]} curve
- * @param {{step: number, marked: number[], go: (step: number) => void}} options Steps count moves.
+ * @param {{step: number, marked: number[], go: (step: number, click: Event) => void}} options
+ *   Steps count moves.
  */
 export function winCurve({ setting: { players }, frames, moves }, curve, { step, marked, go }) {
   const last = Math.max(curve.length - 1, 1);
@@ -105,7 +114,7 @@ export function winCurve({ setting: { players }, frames, moves }, curve, { step,
       onclick: (event) => {
         const { left, width } = fieldOf(event).getBoundingClientRect();
         const across = event instanceof MouseEvent ? (event.clientX - left) / width : 0;
-        go(Math.max(0, Math.round(across * last)));
+        go(Math.max(0, Math.round(across * last)), event);
       },
     },
     svg("line", { x2: "100%", y1: "50%", y2: "50%" }),
@@ -126,7 +135,7 @@ export function winCurve({ setting: { players }, frames, moves }, curve, { step,
   return html(
     "figure",
     "curve",
-    html("figcaption", "", html("span", "", "Chance to win"), legend),
+    html("figcaption", "", html("span", "", "Chance to win. A ring marks a costly move."), legend),
     plot,
   );
 }

@@ -4,7 +4,6 @@
 import { sentence } from "./board.js";
 import { classes, html } from "./dom.js";
 
-const FIRST_COSTS = 4;
 const VERDICTS = ["costly", "uncertain", "harmless"];
 
 /** @param {MoveReview} reviewed */
@@ -20,20 +19,21 @@ export function costFigure({ cost, margin, verdict }) {
 }
 
 /**
- * The moves that were surely costly come first, and then those that are likeliest to have been.
+ * The moves that were surely costly come first, and then those that may have been.
  * @param {RecordedGame} game
  * @param {Review} review
- * @param {{seats: number[], at: number, go: (frame: number) => void}} options
+ * @param {{seats: number[], at: number, go: (frame: number, click: Event) => void}} options
  */
 export function costList({ moves, frames, setting }, review, { seats, at, go }) {
-  const rank = (/** @type {MoveReview} */ { verdict, cost, margin }) =>
-    2 * VERDICTS.indexOf(verdict) - cost + (verdict === "costly" ? 0 : margin / 2);
+  const rank = (/** @type {MoveReview} */ { verdict, cost }) =>
+    2 * VERDICTS.indexOf(verdict) - cost;
   const reviews = review.moves
     .filter(({ seat }) => seats.includes(seat))
     .sort((one, other) => rank(one) - rank(other));
   const items = reviews.map((reviewed) => {
     const { seat, frame, words } = moves[reviewed.index];
-    const attributes = { "aria-current": frame === at && "step", onclick: () => go(frame) };
+    const onclick = (/** @type {Event} */ click) => go(frame, click);
+    const attributes = { "aria-current": frame === at && "step", onclick };
     const text = sentence(`Round ${frames[frame].round}, clan ${seat}: ${words}`, setting, null);
     return html(
       "li",
@@ -41,18 +41,15 @@ export function costList({ moves, frames, setting }, review, { seats, at, go }) 
       html("button", attributes, html("span", "", text), costFigure(reviewed)),
     );
   });
-  const costly = reviews.filter(({ verdict }) => verdict === "costly").length;
-  const rest = items.splice(Math.max(costly, FIRST_COSTS));
+  const costly = reviews.some(({ verdict }) => verdict === "costly");
   return [
     !costly && html("p", "aside", "None of these moves was shown to be costly."),
     html("ol", "", items),
-    rest.length > 0 &&
-      html("details", "", html("summary", "", `${rest.length} more`), html("ol", "", rest)),
     html(
       "p",
       "aside",
-      "In points of the chance to win, with a 95% margin, judged by what the mover knew. " +
-        `A move is marked ${review.sources.verdict}.`,
+      "In points of the chance to win, judged by what the mover knew. " +
+        `The ± is ${review.sources.margin}.`,
     ),
   ];
 }

@@ -85,26 +85,33 @@ export class PlayScreen {
 
   /** @param {string} key */
   #press(key) {
-    if (key === "?") showRules(this.#state.rules, this.#state.setting);
+    if (key === "?") this.#rules();
     else if (key in ARROWS) return moveFocus(ARROWS[key]);
     else if (/^\d$/.test(key)) this.#type(Number(key));
     else if (["Backspace", "Escape"].includes(key)) this.#undo(key === "Escape");
     else if (this.#answer && key.toLowerCase() === "h") this.#hint();
-    else if (key === "Enter" || (key === " " && !this.seat.caughtUp)) this.#goOn();
+    else if (key === "Enter") this.#goOn();
+    else if (key === " ") document.getElementById("skip")?.click();
     else return false;
     return true;
+  }
+
+  #rules() {
+    this.#answer?.unpick?.();
+    showRules(this.#state.rules, this.#state.setting);
   }
 
   /** @param {number} digit */
   #type(digit) {
     const { seat } = this;
+    focused()?.blur(); // or a space between the digits, or Enter after them, would press it
     if (this.#typo) return;
     const imminent = this.#state.question && !this.#asked && seat.at === seat.frames.length - 1;
     if (imminent) seat.next(); // only the pause after the last move is left
     const why = this.#answer ? this.#answer.type(digit) : "You were not being asked for a move.";
     if (!why) return;
     this.#typo = `The ${digit} was refused. ${why} Press Escape to type again.`;
-    focused()?.blur(); // or Enter would press it
+    this.#answer?.unpick?.();
     this.#draw();
   }
 
@@ -156,9 +163,11 @@ export class PlayScreen {
   async #send({ action }) {
     const asked = this.#asked;
     if (!asked || asked.sent) return;
-    const body = { turn: asked.question.turn, action, seconds: asked.watch.seconds };
+    const { turn, hint } = asked.question;
+    const body = { turn, action, seconds: asked.watch.seconds, hint: Boolean(hint) };
     asked.watch.spoil(); // a second try would count the wait for the first
     asked.sent = true;
+    asked.answer.unpick?.();
     asked.sent = await this.#attempt(this.seat.post("move", body));
     this.#draw();
   }
@@ -166,11 +175,16 @@ export class PlayScreen {
   async #hint() {
     const asked = this.#asked;
     if (!asked || asked.hinting || asked.question.hint) return;
-    const asking = this.seat.post("hint", { turn: asked.question.turn });
+    const { turn } = asked.question;
+    const asking = this.seat.post("hint", { turn });
     asked.hinting = true;
+    asked.answer.unpick?.();
     await this.#attempt(asking.then((hint) => (asked.question.hint = hint)));
     asked.hinting = false;
     this.#draw();
+    // The move tells of it too, unless another tab makes that move.
+    if (asked.question.hint && asked.answer === this.#answer && !this.seat.signal.aborted)
+      this.seat.post("shown", { turn, hint: true }).catch(() => {});
   }
 
   async #rematch() {
@@ -238,7 +252,7 @@ export class PlayScreen {
     const paces = Object.keys(PACES).map((pace) => /** @type {[string, string]} */ ([pace, pace]));
     return topBar(
       menu("Pace", paces, seat.pace, (pace) => seat.setPace(pace)),
-      button("Rules", () => this.#press("?")),
+      button("Rules", () => this.#rules()),
       table >= 0 && link("Links", `#links=${table + 1}`),
       link("Lobby", "#"),
     );
@@ -247,14 +261,20 @@ export class PlayScreen {
   #board() {
     const { frame, frames, at, caughtUp } = this.seat;
     const { setting, seat: you, awaited, chosen } = this.#state;
+    // A placement stays in sight while those that the engine takes before it are shown.
+    const ahead = frames.slice(at).filter(({ round }) => round === frame.round);
+    const laid = (/** @type {number} */ row) =>
+      ahead.map(({ clans }) => clans[you].cards[row].value).find(Boolean) ??
+      chosen?.values?.[row] ??
+      null;
     return board(frame, setting, {
       you,
       isActive: (clan) =>
         caughtUp && awaited.length ? awaited.includes(clan) : clan === frame.mover,
       rowNote: this.#answer?.rowNote,
       slot: (clan, row, card) => {
-        if (clan === you && chosen?.values && at === frames.length - 1)
-          return { card: plainCard("face_down", chosen.values[row]) };
+        if (clan === you && frame.phase === "placement" && laid(row))
+          return { card: plainCard("face_down", laid(row)) };
         const slot = this.#asked?.answer.slot(clan, row, card) ?? {};
         return this.#answer ? slot : { card: slot.card };
       },
@@ -265,7 +285,7 @@ export class PlayScreen {
     const { frame, at, connected, paused, caughtUp } = this.seat;
     const { setting, seat: you, trouble, preparing } = this.#state;
     const [move, outcome] = (frame.phase === "resolution" ? "" : frame.told.join(" ")).split(
-      /(?<=row \d:) /,
+      /(?<=is a \d:) /,
     );
     const [prompt, controls] = this.#offer();
     const failure = this.#failure.owed === this.#owed && this.#failure.text;
@@ -313,8 +333,9 @@ export class PlayScreen {
       });
       return [["The highest untied card takes each row."], [next]];
     }
-    if (!seat.caughtUp)
-      return [[], [button("Skip", () => seat.next(), { id: "onward", class: "button quiet" })]];
+    // Skip is pressed again and again, so it shares neither its place nor its key.
+    const skip = { id: "skip", class: "button quiet", title: "Or press Space", tabindex: -1 };
+    if (!seat.caughtUp) return [[], [button("Skip", () => seat.next(), skip)]];
     if (frame.ending) return this.#ending(frame.ending);
     if (trouble) return [[], [link("Open a new table", "#", { class: "button main" })]];
     if (this.#asked) return [[html("span", "late", "Sending your move…")], []];
@@ -352,7 +373,7 @@ export class PlayScreen {
         html(
           "span",
           classes("ending", this.seat.frame.winners.includes(you) && "won"),
-          sentence(ending, setting, you),
+          sentence(ending, setting, you, true),
         ),
       ],
       [
@@ -377,9 +398,9 @@ export class PlayScreen {
   #advice() {
     const { question, answer } = /** @type {Asked} */ (this.#asked);
     if (!question.hint) return null;
-    const options = question.hint.moves.map(({ action, odds }) => {
+    const options = question.hint.moves.map(({ action, prob }) => {
       const move = /** @type {Move} */ (question.moves.find((each) => each.action === action));
-      const often = html("small", "", `${percent(odds)} of the time`);
+      const often = html("small", "", `${percent(prob)} of the time`);
       const attributes = {
         class: "button",
         "data-key": action,
@@ -387,8 +408,9 @@ export class PlayScreen {
       };
       return html("button", attributes, inShort(move), " ", often);
     });
-    const title = html("p", { title: question.hint.method }, "The adviser would play:");
-    return html("div", "hint", title, options);
+    const { method, many_equal } = question.hint;
+    const title = many_equal ? "Many moves are about equal, such as:" : "The adviser would play:";
+    return html("div", "hint", html("p", { title: method }, title), options);
   }
 
   #notes() {
@@ -429,10 +451,11 @@ export class PlayScreen {
  */
 function logLines(frames, { setting, seat }) {
   const lines = frames.flatMap(({ told, ending }) => (ending ? [...told, ending] : told));
+  const ending = frames.at(-1)?.ending;
   return lines
     .map((line, at) => {
       const attributes = { class: line.startsWith("Round") && "opening", "data-key": at };
-      return html("li", attributes, sentence(line, setting, seat));
+      return html("li", attributes, sentence(line, setting, seat, line === ending));
     })
     .reverse();
 }
@@ -443,7 +466,7 @@ function logLines(frames, { setting, seat }) {
  */
 function moveFocus([right, down]) {
   const area = root.querySelector("main") ?? root;
-  const controls = [...area.querySelectorAll("button:enabled, a")].filter(
+  const controls = [...area.querySelectorAll("button:enabled:not(#skip), a")].filter(
     (each) => each instanceof HTMLElement,
   );
   const centre = (/** @type {Element} */ element) => {
