@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from clans_env.engine.jit.compiler import Ints
 from clans_env.errors import IllegalActionError
 from clans_env.spec.actions import GUESS, GUESSES, NUM_ACTIONS, OPPONENTS, PLACE, PLACEMENTS, REVEAL
+from clans_env.spec.arrays import Ints
 from clans_env.spec.game import ROWS, VALUES
 from clans_env.support.checks import as_integer, brief, listed, whole_number
 

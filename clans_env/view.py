@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 
 from clans_env.deck import Deck
 from clans_env.engine import game_kernels
-from clans_env.engine.jit.compiler import Bytes
 from clans_env.engine.observation import OWN_SIGHT
 from clans_env.engine.state import States
 from clans_env.spec import game as spec
 from clans_env.spec.actions import NUM_ACTIONS
+from clans_env.spec.arrays import Bytes
 from clans_env.spec.game import CLAN_AT
 from clans_env.spec.observations import IS_ONE, LAYOUTS, OBSERVATION, RECORDS, SIZES
 from clans_env.support.checks import whole_number

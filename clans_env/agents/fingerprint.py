@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clans_env.agents.baselines.bots.simple import RandomPolicy
+from clans_env.agents.bots.simple import RandomPolicy
 from clans_env.agents.policy import Policy
 from clans_env.agents.turns import Player, take_turns
 from clans_env.batch.seated import SeatedBatch
-from clans_env.engine.jit.compiler import Ints
 from clans_env.game.ruleset import RuleSet
+from clans_env.spec.arrays import Ints
 
 # What stands in for the hash of a policy that has none.
 FAILS, VARIES = "fails", "varies"

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clans_env.batch.seated import SeatedBatch
-from clans_env.engine.jit.compiler import Ints
+from clans_env.spec.arrays import Ints
 from clans_env.spec.game import MAX_PLAYERS
 
 _SPARE = 1.125  # rows for each seat, since a pool's member holds more at some times than at others

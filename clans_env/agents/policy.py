@@ -5,8 +5,8 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from clans_env.engine.jit.compiler import ByteRows
 from clans_env.spec.actions import NUM_ACTIONS
+from clans_env.spec.arrays import ByteRows
 from clans_env.spec.game import MIN_PLAYERS
 from clans_env.spec.observations import RECORDS, SIZES
 from clans_env.support.checks import brief, whole_number

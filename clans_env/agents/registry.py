@@ -10,16 +10,16 @@ from functools import partial, reduce
 from pathlib import Path
 from typing import Any, NoReturn, TypeAlias, cast
 
-from clans_env.agents.baselines.bots.members import STYLED
-from clans_env.agents.baselines.bots.search import SearchPolicy
-from clans_env.agents.baselines.bots.simple import CounterPolicy, RandomPolicy
-from clans_env.agents.baselines.bots.tactician import TacticianPolicy
-from clans_env.agents.baselines.reader.policy import ReaderPolicy
+from clans_env.agents.bots.members import STYLED
+from clans_env.agents.bots.search import SearchPolicy
+from clans_env.agents.bots.simple import CounterPolicy, RandomPolicy
+from clans_env.agents.bots.tactician import TacticianPolicy
 from clans_env.agents.duelist.policy import DuelistPolicy
 from clans_env.agents.networks.policy import NetworkPolicy
 from clans_env.agents.networks.recurrent_policy import RecurrentPolicy
 from clans_env.agents.networks.weights import MODULE, TrainedPolicy, Weights, load_weights
 from clans_env.agents.policy import Policy, PolicyWithMemory, env_version_of, is_policy
+from clans_env.agents.reader.policy import ReaderPolicy
 from clans_env.support.checks import brief
 from clans_env.support.files import PathLike, is_file, user_path
 
@@ -30,7 +30,7 @@ BUILT_IN: dict[str, Callable[[], Policy]] = {
     "counter": CounterPolicy,
     "tactician": TacticianPolicy,
     "search": SearchPolicy,
-    "champion": lambda: NetworkPolicy.load(Path(__file__).parent / "baselines/champion.npz"),
+    "champion": lambda: NetworkPolicy.load(Path(__file__).parent / "networks/champion.npz"),
     "reader": lambda: _reader(0),
     "duelist": lambda: _duelist(0),
 }
@@ -109,7 +109,7 @@ def _shipped(name: str) -> Weights:
 
 
 def _reader(budget: int) -> ReaderPolicy:
-    return ReaderPolicy(_shipped("baselines/reader/reader.npz"), budget)
+    return ReaderPolicy(_shipped("reader/reader.npz"), budget)
 
 
 def _duelist(depth: int) -> DuelistPolicy:
@@ -141,7 +141,8 @@ def _import_policy(module: str, name: str, text: str | None) -> Policy:
         torch = sys.modules.get("torch")  # if the user's module has not imported it, nor do we
         is_network = torch and isinstance(found, type) and issubclass(found, torch.nn.Module)
         if text is not None and is_network:
-            from clans_env.agents.networks.module import load_module, seeded
+            from clans_env.agents.modules.calls import seeded
+            from clans_env.agents.modules.policy import load_module
 
             with seeded(0):  # its first weights draw nothing from the user's generator
                 found = found()

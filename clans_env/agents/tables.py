@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from clans_env.batch.seated import SeatedBatch
 from clans_env.engine import rewind
-from clans_env.engine.jit.compiler import ByteRows, Ints, Kernel
+from clans_env.engine.jit.compiler import Kernel
 from clans_env.engine.jit.intrinsics import as_record
 from clans_env.engine.log import ROUND, given_cards, new_logs, these_rounds
 from clans_env.engine.rebuild import rebuild
 from clans_env.engine.state import STATE, States
 from clans_env.spec.actions import PLACEMENTS
+from clans_env.spec.arrays import ByteRows, Ints
 from clans_env.spec.game import FACE_DOWN, GUESSING, MAX_CLANS
 from clans_env.spec.observations import IS_ONE, OBSERVATION, RECALLING
 

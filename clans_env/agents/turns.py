@@ -17,10 +17,10 @@ from clans_env.agents.policy import (
 )
 from clans_env.agents.registry import PolicySpec, load_policy
 from clans_env.batch.seated import SeatedBatch
-from clans_env.engine.jit.compiler import ByteRows, Floats, Ints
 from clans_env.errors import IllegalActionError
 from clans_env.game.ruleset import check_seed
 from clans_env.spec.actions import NUM_ACTIONS
+from clans_env.spec.arrays import ByteRows, Floats, Ints
 from clans_env.support.checks import brief
 from clans_env.support.generators import Unseeded
 

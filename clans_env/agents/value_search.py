@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from clans_env.agents.baselines.belief_search.beliefs import DEFAULT_SAMPLES, Beliefs
-from clans_env.agents.baselines.belief_search.model import Model
-from clans_env.agents.baselines.belief_search.reader_model import model_of
+from clans_env.agents.belief_search.beliefs import DEFAULT_SAMPLES, Beliefs
+from clans_env.agents.belief_search.model import Model
+from clans_env.agents.belief_search.reader_model import model_of
 from clans_env.agents.duelist.backups import Expansion, choose_extras, expand, expand_policy, pairs
 from clans_env.agents.duelist.evaluator import Evaluator
 from clans_env.agents.duelist.nodes import (
@@ -32,9 +32,9 @@ from clans_env.agents.policy import check_players_of, check_turns
 from clans_env.agents.registry import PolicySpec, load_policy
 from clans_env.agents.tables import rebuilt
 from clans_env.batch.seated import SeatedBatch
-from clans_env.engine.jit.compiler import ByteRows, Ints
 from clans_env.spec import game as spec
 from clans_env.spec.actions import GUESS, NUM_ACTIONS, NUM_PLACEMENTS, PLACE
+from clans_env.spec.arrays import ByteRows, Ints
 
 _AT_ONCE, _LINES_AT_ONCE = 16, 128  # turns, and imagined tables
 _NEVER = 1e-5  # a hand or a reply of the model's that is less likely is left out

@@ -11,12 +11,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from clans_env.agents.baselines.reader.policy import ReaderPolicy
 from clans_env.agents.duelist.policy import DuelistPolicy
 from clans_env.agents.fingerprint import FAILS, VARIES, Trial, fingerprint
 from clans_env.agents.labels import Labelled, zip_and_statistics
 from clans_env.agents.networks.policy import NetworkPolicy
 from clans_env.agents.policy import Policy, is_costly
+from clans_env.agents.reader.policy import ReaderPolicy
 from clans_env.agents.registry import PolicySpec, is_built_in, load_policy
 from clans_env.support.checks import brief
 from clans_env.support.files import is_file, user_path

@@ -17,10 +17,11 @@ from numpy.typing import NDArray
 from clans_env.agents.text.counts import Replies
 from clans_env.arena.entrants import Entrant
 from clans_env.engine.chance import subseed
-from clans_env.engine.jit.compiler import Kernel, Seed, Seeds
+from clans_env.engine.jit.compiler import Kernel
 from clans_env.game.openings import rules_of
 from clans_env.game.positions import Position
 from clans_env.game.ruleset import DeckSpec, RuleSet, check_seed, check_series
+from clans_env.spec.arrays import Seed, Seeds
 from clans_env.spec.game import FACE_DOWN
 from clans_env.support.checks import as_integer, listed, whole_number
 

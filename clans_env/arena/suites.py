@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from clans_env.agents.baselines.bots.members import HALVES
-from clans_env.agents.baselines.bots.search import SearchPolicy
+from clans_env.agents.bots.members import HALVES
+from clans_env.agents.bots.search import SearchPolicy
 from clans_env.agents.labels import Labelled
 from clans_env.agents.policy import is_costly
 from clans_env.agents.registry import PolicySpec

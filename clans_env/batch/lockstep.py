@@ -11,7 +11,6 @@ from clans_env.actions import action_ids
 from clans_env.batch.memory import check_num_envs
 from clans_env.batch.threads import MAX_THREADS, ThreadTeam
 from clans_env.engine import batch_kernels, game_kernels, seated_kernels
-from clans_env.engine.jit.compiler import ByteRows, Flags, FloatRows, Ints
 from clans_env.engine.log import LOG_SIZE, these_rounds
 from clans_env.engine.observation import FULL_SIGHT, OWN_SIGHT
 from clans_env.errors import IllegalActionError
@@ -22,6 +21,7 @@ from clans_env.game.refusals import refusal
 from clans_env.game.ruleset import DeckSpec, check_seed, check_series, draw_deals
 from clans_env.game.starts import check_starts, start_batch
 from clans_env.spec.actions import NUM_ACTIONS
+from clans_env.spec.arrays import ByteRows, Flags, FloatRows, Ints
 from clans_env.spec.observations import SIZES
 from clans_env.support.callers import OneCaller
 from clans_env.support.checks import brief, whole_number

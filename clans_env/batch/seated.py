@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from clans_env.batch.memory import check_num_envs
 from clans_env.engine import seated_kernels
-from clans_env.engine.jit.compiler import ByteRows, Flags, Ints, Seeds
 from clans_env.engine.log import new_logs, these_rounds
 from clans_env.engine.observation import OWN_SIGHT
 from clans_env.engine.state import STATE, States
@@ -22,6 +21,7 @@ from clans_env.game.refusals import refusal
 from clans_env.game.ruleset import RuleSet
 from clans_env.game.starts import Start, first_game, next_game, start_batch
 from clans_env.spec.actions import NUM_ACTIONS
+from clans_env.spec.arrays import ByteRows, Flags, Ints, Seeds
 from clans_env.spec.game import MAX_PLAYERS, OVER
 from clans_env.spec.observations import SIZES
 

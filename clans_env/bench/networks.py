@@ -18,7 +18,7 @@ from clans_env.agents.policy import check_turns, sample_actions
 from clans_env.agents.registry import load_policy
 from clans_env.batch import BatchEnv
 from clans_env.bench.race import Plan, Play, race
-from clans_env.engine.jit.compiler import ByteRows
+from clans_env.spec.arrays import ByteRows
 from clans_env.spec.game import ROWS, VIRTUAL_CLAN
 from clans_env.support.checks import import_extra
 

@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 
 from clans_env import clans_v0, clans_v1
-from clans_env.agents.baselines.bots.simple import RandomPolicy
+from clans_env.agents.bots.simple import RandomPolicy
 from clans_env.batch import BatchEnv
 from clans_env.batch.threads import ThreadTeam
 from clans_env.bench.race import Plan, Play

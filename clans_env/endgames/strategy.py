@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from clans_env.agents.networks.weights import Weights
 from clans_env.agents.turns import Memory, Player
 from clans_env.endgames.tree import SEATS, Turn
-from clans_env.engine.jit.compiler import ByteRows, Ints
 from clans_env.spec.actions import NUM_ACTIONS
+from clans_env.spec.arrays import ByteRows, Ints
 from clans_env.spec.observations import SIZES
 
 Probs = NDArray[np.float64]

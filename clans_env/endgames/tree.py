@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clans_env.batch.seated import SeatedBatch
-from clans_env.engine.jit.compiler import ByteRows, Floats, Ints
 from clans_env.engine.state import States
 from clans_env.game import Game
 from clans_env.spec.actions import NUM_ACTIONS
+from clans_env.spec.arrays import ByteRows, Floats, Ints
 from clans_env.spec.game import FACE_DOWN, VALUES
 from clans_env.spec.rewards import REWARDS
 

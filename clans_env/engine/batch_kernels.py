@@ -14,21 +14,13 @@ from clans_env.engine.choices import (
     pick_in_groups,
     write_mask,
 )
-from clans_env.engine.jit.compiler import (
-    ByteRows,
-    Bytes,
-    Flags,
-    FloatRows,
-    Ints,
-    Kernel,
-    Seed,
-    compiled,
-)
+from clans_env.engine.jit.compiler import Kernel, compiled
 from clans_env.engine.jit.intrinsics import as_record, clear, copy, lowest_bit
 from clans_env.engine.observation import OWN_SIGHT, observe
 from clans_env.engine.recall import show_log
 from clans_env.engine.state import State, States
 from clans_env.spec.actions import GUESS, PLACE
+from clans_env.spec.arrays import ByteRows, Bytes, Flags, FloatRows, Ints, Seed
 from clans_env.spec.game import BY_TRUNCATION, OVER
 from clans_env.spec.observations import OBSERVATION
 from clans_env.spec.rewards import REWARDS

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from clans_env.engine.choices import nth_bit
-from clans_env.engine.jit.compiler import Seed, compiled
+from clans_env.engine.jit.compiler import compiled
 from clans_env.engine.jit.intrinsics import count_bits
 from clans_env.engine.rules import proceed
 from clans_env.engine.state import State
 from clans_env.spec import game as spec
 from clans_env.spec.actions import NUM_PLACEMENTS
+from clans_env.spec.arrays import Seed
 from clans_env.spec.game import MAX_CLANS, MAX_TYPES, ROWS, VALUES
 
 ALL_VALUES = ((1 << VALUES) - 1) << 1  # a bit for each value, from 1

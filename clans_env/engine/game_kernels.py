@@ -5,9 +5,10 @@ import numpy as np
 from clans_env.engine import chance, observation, recall, rules
 from clans_env.engine import log as logbook
 from clans_env.engine.choices import MASK, allows, write_mask
-from clans_env.engine.jit.compiler import ByteRows, Bytes, Kernel, Seed
+from clans_env.engine.jit.compiler import Kernel
 from clans_env.engine.jit.intrinsics import as_record
 from clans_env.engine.state import States
+from clans_env.spec.arrays import ByteRows, Bytes, Seed
 from clans_env.spec.observations import HIGHS, OBSERVATION
 
 REFUSED = -1

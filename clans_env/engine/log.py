@@ -11,12 +11,13 @@ import numpy as np
 
 from clans_env.engine import rules
 from clans_env.engine.chance import draw_open_cards, seeded_outcome
-from clans_env.engine.jit.compiler import Bytes, compiled
+from clans_env.engine.jit.compiler import compiled
 from clans_env.engine.jit.intrinsics import as_record, clear, copy
 from clans_env.engine.scans import extras_added
 from clans_env.engine.state import State
 from clans_env.spec import game as spec
 from clans_env.spec.actions import GUESS, GUESSES, REVEAL
+from clans_env.spec.arrays import Bytes
 from clans_env.spec.game import CLAN_AT, MAX_CLANS, MAX_TYPES, ROWS
 
 # Types, rows and clans are stored plus 1, so that 0 is none. A card that a position gave, before

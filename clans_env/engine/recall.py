@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from clans_env.engine import observation
-from clans_env.engine.jit.compiler import Bytes, compiled
+from clans_env.engine.jit.compiler import compiled
 from clans_env.engine.jit.intrinsics import as_record, copy
 from clans_env.engine.log import Round, last_round, this_round
 from clans_env.engine.observation import show_explorers
 from clans_env.engine.state import State
+from clans_env.spec.arrays import Bytes
 from clans_env.spec.game import BY_TRUNCATION, CLAN_AT, MAX_CLANS, ROWS
 from clans_env.spec.observations import LAST_AT, OBSERVATION, PLAY_RECORD, RECALLING, SIZES, THIS_AT
 

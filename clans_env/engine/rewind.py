@@ -7,11 +7,12 @@ range, even if no game could look like the arguments.
 
 from typing import Any
 
-from clans_env.engine.jit.compiler import ByteRows, Ints, Kernel, compiled
+from clans_env.engine.jit.compiler import Kernel, compiled
 from clans_env.engine.log import Round, is_given, this_round
 from clans_env.engine.state import State, States
 from clans_env.spec import game as spec
 from clans_env.spec.actions import GUESS, PLACE, REVEAL
+from clans_env.spec.arrays import ByteRows, Ints
 from clans_env.spec.game import MAX_CLANS, ROWS, VALUES
 
 FIRST_PLACEMENT = spec.MAX_EXTRAS

@@ -3,9 +3,10 @@
 from clans_env.engine import log as logbook
 from clans_env.engine import recall, rules
 from clans_env.engine.choices import MASK, allows, write_mask
-from clans_env.engine.jit.compiler import ByteRows, Bytes, Ints, Kernel, Seeds
+from clans_env.engine.jit.compiler import Kernel
 from clans_env.engine.jit.intrinsics import as_record, clear
 from clans_env.engine.state import States
+from clans_env.spec.arrays import ByteRows, Bytes, Ints, Seeds
 from clans_env.spec.game import OVER
 
 

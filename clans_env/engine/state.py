@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Annotated, Any, TypeAlias
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -39,7 +38,7 @@ STATE = np.dtype(
     align=True,
 )
 State: TypeAlias = Any  # one STATE record
-States: TypeAlias = Annotated[NDArray[np.void], numba.from_dtype(STATE)[::1]]
+States: TypeAlias = Annotated[NDArray[np.void], STATE, 1]
 
 
 def new_state(

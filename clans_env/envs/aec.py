@@ -11,7 +11,6 @@ from gymnasium.spaces import Dict, Space
 from pettingzoo import AECEnv
 
 from clans_env.actions import action_id
-from clans_env.engine.jit.compiler import Bytes
 from clans_env.envs import spaces
 from clans_env.envs.options import IllegalActionMode, IllegalActions, read_start
 from clans_env.errors import IllegalActionError
@@ -21,6 +20,7 @@ from clans_env.game.positions import Position
 from clans_env.game.ruleset import DeckSpec, check_series, draw_deals
 from clans_env.game.starts import first_game, next_game
 from clans_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer, Viewpoint
+from clans_env.spec.arrays import Bytes
 from clans_env.support.checks import brief
 from clans_env.support.generators import Unseeded, reseeded
 from clans_env.view import Ending

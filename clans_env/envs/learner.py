@@ -8,12 +8,11 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 
 from clans_env.actions import action_ids
-from clans_env.agents.baselines.bots.simple import RandomPolicy
+from clans_env.agents.bots.simple import RandomPolicy
 from clans_env.agents.policy import Policy
 from clans_env.agents.turns import Player, take_turns
 from clans_env.batch.memory import check_room
 from clans_env.batch.seated import SeatedBatch, SeatedGame
-from clans_env.engine.jit.compiler import ByteRows, Flags, Ints
 from clans_env.envs.opponents import Opponents, OpponentsSpec
 from clans_env.envs.options import IllegalActionMode, IllegalActions
 from clans_env.errors import IllegalActionError
@@ -21,6 +20,7 @@ from clans_env.game import Game
 from clans_env.game.ruleset import draw_deals
 from clans_env.game.starts import Start
 from clans_env.spec.actions import NUM_ACTIONS
+from clans_env.spec.arrays import ByteRows, Flags, Ints
 from clans_env.spec.game import BY_TRUNCATION
 from clans_env.spec.observations import SIZES
 from clans_env.spec.rewards import REWARDS

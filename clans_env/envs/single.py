@@ -8,7 +8,6 @@ from numpy.typing import DTypeLike
 
 from clans_env.actions import action_id
 from clans_env.batch.seated import SeatedGame
-from clans_env.engine.jit.compiler import Flags
 from clans_env.envs import spaces
 from clans_env.envs.gymnasium_base import GymnasiumBase
 from clans_env.envs.learner import Learners
@@ -19,6 +18,7 @@ from clans_env.game.openings import rules_of
 from clans_env.game.positions import Position
 from clans_env.game.ruleset import DeckSpec, check_series
 from clans_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer, Viewpoint
+from clans_env.spec.arrays import Flags
 
 
 class ClansEnv(GymnasiumBase, gymnasium.Env[Any, Any]):

@@ -8,7 +8,6 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import DTypeLike
 
 from clans_env.batch.seated import SeatedBatch
-from clans_env.engine.jit.compiler import ByteRows, Flags
 from clans_env.envs import spaces
 from clans_env.envs.gymnasium_base import GymnasiumBase
 from clans_env.envs.learner import Learners, extra_bytes
@@ -18,6 +17,7 @@ from clans_env.game.openings import rules_of
 from clans_env.game.positions import Position
 from clans_env.game.ruleset import DeckSpec, check_series
 from clans_env.spec.actions import NUM_ACTIONS
+from clans_env.spec.arrays import ByteRows, Flags
 from clans_env.support.checks import brief, whole_number
 from clans_env.support.generators import offspring, reseeded
 

@@ -11,7 +11,6 @@ from clans_env.actions import action_id
 from clans_env.deck import Deck
 from clans_env.engine import game_kernels
 from clans_env.engine.game_kernels import FROM_SEED, REFUSED
-from clans_env.engine.jit.compiler import Bytes
 from clans_env.engine.observation import FULL_SIGHT, OWN_SIGHT, PUBLIC_SIGHT
 from clans_env.engine.state import copy_state
 from clans_env.errors import IllegalActionError
@@ -25,6 +24,7 @@ from clans_env.game.script import Script
 from clans_env.game.text import table_text
 from clans_env.spec import game as spec
 from clans_env.spec.actions import NUM_ACTIONS, PLACEMENTS
+from clans_env.spec.arrays import Bytes
 from clans_env.spec.game import MAX_CARDS, OVER
 from clans_env.spec.observations import OBSERVATION_SIZE
 from clans_env.spec.rewards import REWARDS

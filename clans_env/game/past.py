@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clans_env.engine.jit.compiler import Bytes
 from clans_env.engine.log import these_rounds
+from clans_env.spec.arrays import Bytes
 
 
 class Past(NamedTuple):

@@ -8,12 +8,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from clans_env.deck import Deck
-from clans_env.engine.jit.compiler import Bytes
 from clans_env.engine.log import given_cards, new_logs, these_rounds
 from clans_env.engine.state import State, States
 from clans_env.game.possibility import check_possible, earliest_round
 from clans_env.game.ruleset import RuleSet
 from clans_env.spec import game as spec
+from clans_env.spec.arrays import Bytes
 from clans_env.spec.game import MAX_CLANS, ROWS, VALUES
 from clans_env.support.checks import as_integer, brief, folded, listed, tidied, whole_number
 from clans_env.support.files import PathLike

@@ -11,10 +11,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from clans_env.deck import Deck
-from clans_env.engine.jit.compiler import Bytes, Seeds
 from clans_env.engine.log import LOG_SIZE
 from clans_env.engine.state import STATE, States, copy_state, new_state
 from clans_env.game.deck_file import load_deck
+from clans_env.spec.arrays import Bytes, Seeds
 from clans_env.spec.game import MAX_PLAYERS, MAX_ROUNDS, MAX_SERIES, MIN_PLAYERS
 from clans_env.support.checks import brief, listed, whole_number
 from clans_env.support.files import PathLike, is_file

@@ -3,13 +3,13 @@
 from typing import Any, TypeAlias
 
 from clans_env.engine import game_kernels
-from clans_env.engine.jit.compiler import ByteRows, Ints, Seeds
 from clans_env.engine.log import these_rounds
 from clans_env.engine.state import States
 from clans_env.game.catalog import is_named
 from clans_env.game.game import Game
 from clans_env.game.past import Past
 from clans_env.game.ruleset import RuleSet
+from clans_env.spec.arrays import ByteRows, Ints, Seeds
 from clans_env.support.checks import brief, listed
 
 Start: TypeAlias = Game | dict[str, Any]  # a game to copy, or `Game`'s arguments

@@ -8,14 +8,14 @@ from clans_env.agents.policy import sample_actions
 from clans_env.learn.advantages import advantages_by_seat
 from clans_env.learn.api import train
 from clans_env.learn.checkpoints import Checkpoint
-from clans_env.learn.duelist import DuelistNetwork, DuelistReplay, DuelistTargets
-from clans_env.learn.duelist_games import DuelistGames
 from clans_env.learn.moves import Moves
 from clans_env.learn.muon import Muon
 from clans_env.learn.network import SlotNetwork, slot_features
 from clans_env.learn.ranks import Ranks, run_ranks
-from clans_env.learn.reader import ReaderNetwork
-from clans_env.learn.reader_table import Lessons, ReaderTable
+from clans_env.learn.recipes.duelist import DuelistNetwork, DuelistReplay, DuelistTargets
+from clans_env.learn.recipes.duelist_games import DuelistGames
+from clans_env.learn.recipes.reader import ReaderNetwork
+from clans_env.learn.recipes.reader_table import Lessons, ReaderTable
 from clans_env.learn.recurrent import RecurrentNetwork
 from clans_env.learn.rnad import RNaD
 from clans_env.learn.runs import TrainingRun

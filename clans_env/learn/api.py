@@ -6,13 +6,13 @@ from typing import Any, TypeAlias
 import torch
 from torch import nn
 
-from clans_env.agents.networks.module import seeded
-from clans_env.agents.networks.module_state import copy_of, unwrapped
+from clans_env.agents.modules.calls import seeded
+from clans_env.agents.modules.state import copy_of, unwrapped
 from clans_env.agents.policy import Policy
 from clans_env.agents.registry import importing
 from clans_env.learn.identity import Stored, describe_inputs, inherit, read_stored, start_label
-from clans_env.learn.modules import is_ours
 from clans_env.learn.network import SlotNetwork
+from clans_env.learn.portable import is_portable
 from clans_env.learn.ranks import Ranks, run_ranks
 from clans_env.learn.recurrent import RecurrentNetwork
 from clans_env.learn.rnad import RNaD
@@ -151,7 +151,7 @@ def make_network(spec: NetworkSpec, settings: TrainingSettings) -> nn.Module:
             f'{brief(spec)} is not "slot", "recurrent", a torch module, its class, or '
             '"module:Class" for that. Pass one of those.'
         )
-    return unwrapped(network) if is_ours(unwrapped(network)) else network
+    return unwrapped(network) if is_portable(unwrapped(network)) else network
 
 
 def _trainer_class(spec: TrainerSpec | None, algorithm: str) -> type[Trainer]:

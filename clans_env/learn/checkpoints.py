@@ -12,7 +12,7 @@ from torch.nn import Module
 from torch.optim import Optimizer
 from tqdm import tqdm
 
-from clans_env.agents.networks.module_state import Arrays, arrays_of, fill, to_array
+from clans_env.agents.modules.state import Arrays, arrays_of, fill, to_array
 from clans_env.support.archives import (
     CHECKPOINT,
     CHECKPOINT_VERSION,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clans_env.engine.jit.compiler import ByteRows, Flags, Ints
+from clans_env.spec.arrays import ByteRows, Flags, Ints
 from clans_env.spec.game import ROWS, VALUES
 from clans_env.spec.observations import IS_FACE_DOWN, IS_FACE_UP, IS_ONE, IS_TAKEN_BACK
 

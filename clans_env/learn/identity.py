@@ -12,14 +12,14 @@ from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
 from clans_env.agents.fingerprint import FAILS, Trial, fingerprint
-from clans_env.agents.networks.module_state import unwrapped
+from clans_env.agents.modules.state import unwrapped
 from clans_env.agents.networks.weights import Weights
 from clans_env.agents.policy import is_costly
 from clans_env.agents.registry import is_built_in
 from clans_env.game.catalog import is_named
 from clans_env.game.openings import opening_label
 from clans_env.learn.checkpoints import AFRESH, read_checkpoint
-from clans_env.learn.modules import is_ours
+from clans_env.learn.portable import is_portable
 from clans_env.learn.recurrent import RecurrentNetwork
 from clans_env.learn.rnad import RNaD
 from clans_env.learn.rollouts import win_share
@@ -85,7 +85,7 @@ def describe_inputs(
     network, rulesets = unwrapped(trainer.network), list(dict.fromkeys(settings.rulesets()))
     inputs: dict[str, object] = {"network": type(network).__name__, "trainer": None}
     notes: dict[str, object] = {"position": settings.position}
-    if not is_ours(network):
+    if not is_portable(network):
         inputs[SIGNATURE] = signature_of(network, settings)
         notes["network"] = f"{type(network).__module__}:{type(network).__name__}"
     if type(trainer) not in (Trainer, RNaD):

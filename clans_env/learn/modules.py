@@ -1,31 +1,24 @@
 """What the trainer needs of a network, ours or a user's: to call it and to freeze it."""
 
-from typing import Any, cast
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from clans_env.agents.networks.module import Probe, call_module, freeze_module
+from clans_env.agents.modules.calls import Input, Probe, call_module, initial_memory
+from clans_env.agents.modules.policy import freeze_module
+from clans_env.agents.networks.policy import NetworkPolicy
 from clans_env.agents.networks.weights import TrainedPolicy
-from clans_env.engine.jit.compiler import ByteRows, Flags, FloatRows
-from clans_env.learn.duelist import DuelistNetwork
-from clans_env.learn.network import SlotNetwork, log_probabilities
-from clans_env.learn.reader import ReaderNetwork
-from clans_env.learn.recurrent import RecurrentNetwork
+from clans_env.learn.network import log_probabilities
+from clans_env.learn.portable import is_portable
+from clans_env.spec.arrays import ByteRows, Flags, FloatRows
 
 Values = NDArray[np.float32]
 
 
-def is_ours(network: nn.Module) -> bool:
-    """A subclass is not, since it may play otherwise than the compiled policy does."""
-    return type(network) in (SlotNetwork, RecurrentNetwork, ReaderNetwork, DuelistNetwork)
-
-
-def forward(network: nn.Module, observations: Any, masks: Any, *rest: Any) -> list[Tensor]:
+def forward(network: nn.Module, observations: Input, masks: Input, *rest: Input) -> list[Tensor]:
     """Return masked log-probabilities, values and any new memory, on the network's device."""
-    if is_ours(network):
+    if is_portable(network):
         return list(network(observations, masks, *rest))
     logits, *others = call_module(network, observations, masks, *rest)
     return [log_probabilities(logits, masks), *others]
@@ -35,16 +28,15 @@ class Actor:
     """A network as it is now, on B turns in NumPy. Probabilities are (B, 208), and values (B,)."""
 
     def __init__(self, network: nn.Module) -> None:
-        self._network: Any = network
-        self.device = next(network.parameters()).device
-        self._compiled = None
-        if type(network) is SlotNetwork and self.device.type == "cpu":
-            self._compiled = network.to_policy()  # several times faster
+        self._network, self.device = network, next(network.parameters()).device
+        policy = network.to_policy() if is_portable(network) and self.device.type == "cpu" else None
+        self._compiled = (
+            policy if isinstance(policy, NetworkPolicy) else None
+        )  # several times faster
 
     def initial_memory(self, count: int) -> Tensor | None:
-        if not hasattr(self._network, "initial_memory"):
-            return None
-        return cast(Tensor, self._network.initial_memory(count).to(self.device).clone())
+        memory = initial_memory(self._network, count)
+        return None if memory is None else memory.to(self.device).clone()
 
     def probabilities(self, observations: ByteRows, masks: ByteRows) -> FloatRows:
         if self._compiled:
@@ -68,9 +60,11 @@ class Actor:
         return log_probs[0].softmax(dim=1).cpu().numpy(), values[0].cpu().numpy(), memory
 
 
-def freeze(network: Any, env_version: int, probe: Probe) -> TrainedPolicy:
+def freeze(network: nn.Module, env_version: int, probe: Probe) -> TrainedPolicy:
     """Return a policy that plays the network as it is now, and that can be saved."""
-    return network.to_policy() if is_ours(network) else freeze_module(network, env_version, probe)
+    return (
+        network.to_policy() if is_portable(network) else freeze_module(network, env_version, probe)
+    )
 
 
 def set_to_play(network: nn.Module) -> None:
@@ -90,7 +84,7 @@ def layers_with_statistics(network: nn.Module) -> list[nn.Module]:
     ]
 
 
-def check_device(name: Any) -> torch.device:
+def check_device(name: str | torch.device) -> torch.device:
     try:
         probe = torch.zeros(1, device=name)
         probe.item()

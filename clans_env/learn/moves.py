@@ -7,9 +7,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from clans_env.engine.jit.compiler import IntRows
 from clans_env.learn.advantages import run_gae
 from clans_env.learn.modules import forward
+from clans_env.spec.arrays import IntRows
 
 
 class Moves(NamedTuple):

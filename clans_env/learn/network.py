@@ -9,15 +9,15 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from clans_env.agents.modules.state import Constant
 from clans_env.agents.networks import features as slots
 from clans_env.agents.networks import layers
-from clans_env.agents.networks.module_state import Constant
 from clans_env.agents.networks.policy import NetworkPolicy
 from clans_env.agents.networks.slots import EFFECTS, UNIT
 from clans_env.agents.policy import check_masks, sample_actions
 from clans_env.agents.registry import PolicySpec, load_policy
-from clans_env.engine.jit.compiler import ByteRows, Ints
 from clans_env.learn.trunk import SlotTrunk
+from clans_env.spec.arrays import ByteRows, Ints
 from clans_env.spec.game import ROWS, VALUES
 from clans_env.spec.observations import SIZES
 from clans_env.support.checks import brief, whole_number
@@ -135,7 +135,6 @@ class SlotNetwork(SlotTrunk):
         return network
 
     def to_policy(self) -> NetworkPolicy:
-        """Return a frozen copy that runs, and can be saved, without torch."""
         return NetworkPolicy(self._frozen("slots", self.env_version))
 
     def forward(

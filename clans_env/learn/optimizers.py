@@ -5,33 +5,25 @@ from contextlib import suppress
 import torch
 from torch import Tensor, nn
 
-from clans_env.agents.networks.module import Probe
-from clans_env.agents.networks.module_state import copy_of, unwrapped
-from clans_env.learn.modules import is_ours, set_to_play
+from clans_env.agents.modules.calls import Probe
+from clans_env.agents.modules.state import copy_of, unwrapped
+from clans_env.learn.modules import set_to_play
 from clans_env.learn.muon import Muon
-from clans_env.learn.recurrent import RecurrentNetwork
-from clans_env.learn.trunk import SlotTrunk
+from clans_env.learn.portable import is_portable, is_wide
 
 _LINEAR = nn.Linear, nn.MultiheadAttention, nn.RNNBase, nn.RNNCellBase
-_LEAST_HIDDEN = 16  # a matrix with a shorter side is left to Adam
 
 
 def make_optimizers(network: nn.Module, muon: bool, probe: Probe) -> list[torch.optim.Optimizer]:
     """Return Adam and, if there are hidden matrices for it, Muon. Checkpoints keep this order."""
     hidden: list[Tensor] = []
     others: list[Tensor] = list(network.parameters())
-    if muon and is_ours(network) and isinstance(network, SlotTrunk):
-        matrices = dict(network.weights.items())
-        others = [*map(matrices.pop, network.heads), *network.biases.values()]
-        hidden = list(matrices.values())
+    if muon and is_portable(network):
+        others, hidden = network.split_parameters()
     elif muon:
-        parameters = dict(unwrapped(network).named_parameters())
-        if isinstance(network, RecurrentNetwork):
-            names = {name for name, each in parameters.items() if _is_wide(each)}
-        else:
-            names = _hidden_names(network, probe)
-        hidden = [each for name, each in parameters.items() if name in names]
-        others = [each for name, each in parameters.items() if name not in names]
+        names, named = _hidden_names(network, probe), dict(unwrapped(network).named_parameters())
+        hidden = [each for name, each in named.items() if name in names]
+        others = [each for name, each in named.items() if name not in names]
     fused = all(each.is_cpu or each.is_cuda for each in others)
     adam = torch.optim.Adam([{"params": others}], betas=(0.9, 0.99), fused=fused)
     return [adam, Muon(hidden)] if hidden else [adam]
@@ -45,7 +37,7 @@ def _hidden_names(network: nn.Module, probe: Probe) -> set[str]:
     twin = copy_of(network).cpu()
     set_to_play(twin)
     layers = [layer for layer in twin.modules() if isinstance(layer, _LINEAR)]
-    matrices = {each for layer in layers for each in layer.parameters() if _is_wide(each)}
+    matrices = {each for layer in layers for each in layer.parameters() if is_wide(each)}
     tables = (nn.Embedding, nn.EmbeddingBag)
     matrices -= {layer.weight for layer in twin.modules() if isinstance(layer, tables)}  # if tied
 
@@ -61,10 +53,6 @@ def _hidden_names(network: nn.Module, probe: Probe) -> set[str]:
             layer.register_forward_pre_hook(_cut_off)
         hidden = used - reached()
     return {name for name, each in twin.named_parameters() if each in hidden}
-
-
-def _is_wide(parameter: Tensor) -> bool:
-    return parameter.ndim == 2 and min(parameter.shape) >= _LEAST_HIDDEN
 
 
 def _cut_off(_: nn.Module, inputs: tuple[object, ...]) -> tuple[object, ...]:

@@ -19,7 +19,7 @@ from torch.distributed import FileStore  # type: ignore[attr-defined]
 from torch.nn import Module
 from torch.optim import Optimizer
 
-from clans_env.agents.networks.module_state import fill, tensors_of
+from clans_env.agents.modules.state import fill, tensors_of
 from clans_env.support.checks import whole_number
 
 MAX_WORKERS = 256

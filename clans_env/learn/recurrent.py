@@ -7,17 +7,18 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
+from clans_env.agents.modules.state import Constant
 from clans_env.agents.networks import recurrent
 from clans_env.agents.networks.layers import MAX_WIDTH, TO_LOGITS
-from clans_env.agents.networks.module_state import Constant
 from clans_env.agents.networks.recurrent_policy import RecurrentPolicy
 from clans_env.agents.networks.weights import Weights
 from clans_env.learn.network import log_probabilities
+from clans_env.learn.portable import PortableNetwork
 from clans_env.support.checks import whole_number
 from clans_env.view import check_observations
 
 
-class RecurrentNetwork(nn.Module):
+class RecurrentNetwork(PortableNetwork):
     """An actor-critic for version 1 with a GRU in each slot, for any player count and deck."""
 
     def __init__(self, width: int = 32, *, seed: int | None = None) -> None:
@@ -68,7 +69,6 @@ class RecurrentNetwork(nn.Module):
         return log_probabilities(logits, action_masks), values, memory
 
     def to_policy(self) -> RecurrentPolicy:
-        """Return a frozen copy that runs, and can be saved, without torch."""
         arrays = {
             name: each.cpu().numpy().copy() for name, each in self.layers.state_dict().items()
         }

@@ -8,11 +8,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from clans_env.agents.networks.module import Probe
+from clans_env.agents.modules.calls import Probe
 from clans_env.agents.policy import Policy, sample_actions
 from clans_env.agents.turns import Player, take_turns
 from clans_env.batch.seated import SeatedBatch
-from clans_env.engine.jit.compiler import ByteRows, Flags, FloatRows, Floats, Ints
 from clans_env.envs.opponents import OpponentPool
 from clans_env.game.ruleset import RuleSet, draw_deals
 from clans_env.learn.decoys import Decoys
@@ -20,6 +19,7 @@ from clans_env.learn.modules import Actor
 from clans_env.learn.moves import Moves, Rollout
 from clans_env.learn.network import DivergenceError
 from clans_env.learn.settings import TrainingSettings, is_self
+from clans_env.spec.arrays import ByteRows, Flags, FloatRows, Floats, Ints
 from clans_env.spec.game import CLAN_AT, FACE_DOWN, PLACEMENT
 from clans_env.spec.rewards import REWARDS, SHARES
 

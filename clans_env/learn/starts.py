@@ -4,8 +4,8 @@ from pathlib import Path
 
 from torch import nn
 
-from clans_env.agents.networks.module import MODULE_PREFIX, own_arrays
-from clans_env.agents.networks.module_state import arrays_of, fill, unwrapped
+from clans_env.agents.modules.policy import MODULE_PREFIX, own_arrays
+from clans_env.agents.modules.state import arrays_of, fill, unwrapped
 from clans_env.agents.networks.policy import NetworkPolicy
 from clans_env.agents.networks.slots import NUM_FEATURES
 from clans_env.agents.networks.weights import MODULE, TrainedPolicy, Weights, load_weights

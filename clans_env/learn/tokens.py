@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor, nn
 
+from clans_env.agents.modules.state import Constant
 from clans_env.agents.networks.features import slot_features
 from clans_env.agents.networks.layers import SCORES, TO_LOGITS
-from clans_env.agents.networks.module_state import Constant
 from clans_env.agents.networks.slots import NUM_FEATURES, UNIT
 from clans_env.spec.game import MAX_CLANS, ROWS, VIRTUAL_CLAN
 from clans_env.support.checks import whole_number

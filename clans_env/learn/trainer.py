@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from clans_env.agents.networks.module import seeded
-from clans_env.agents.networks.module_state import copy_of
+from clans_env.agents.modules.calls import seeded
+from clans_env.agents.modules.state import copy_of
 from clans_env.agents.policy import Policy, check_players
 from clans_env.agents.registry import load_policy
 from clans_env.batch.memory import check_room, keep_freed_memory

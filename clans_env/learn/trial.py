@@ -7,17 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from clans_env.agents.networks.module import (
-    Probe,
-    call_module,
-    fill_module,
-    freeze_module,
-    same_outputs,
-    seeded,
-)
-from clans_env.agents.networks.module_state import copy_of, tensors_of, unwrapped
+from clans_env.agents.modules.calls import Probe, call_module, same_outputs, seeded
+from clans_env.agents.modules.policy import fill_module, freeze_module
+from clans_env.agents.modules.state import copy_of, tensors_of, unwrapped
 from clans_env.agents.networks.weights import MAX_BYTES
-from clans_env.learn.modules import forward, is_ours, set_to_play
+from clans_env.learn.modules import forward, set_to_play
+from clans_env.learn.portable import is_portable
 from clans_env.learn.rollouts import probe_of
 from clans_env.learn.settings import TrainingSettings
 
@@ -46,7 +41,7 @@ def try_out(network: nn.Module, settings: TrainingSettings) -> None:
     call_once(network, settings)
     with _refusing(network):
         _check_tensors(network)
-        if not is_ours(network):
+        if not is_portable(network):
             probe = probe_of(settings.rulesets()[0], settings.env_version)
             twin = _scrambled(network)
             _check_copy(network, twin, probe)

@@ -6,9 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from clans_env.agents.modules.state import Constant
 from clans_env.agents.networks.layers import MAX_DEPTH, MAX_WIDTH, TO_LOGITS
-from clans_env.agents.networks.module_state import Constant
 from clans_env.agents.networks.weights import Weights
+from clans_env.learn.portable import PortableNetwork
 from clans_env.spec.game import MAX_CLANS, ROWS
 from clans_env.support.checks import whole_number
 
@@ -16,7 +17,7 @@ from clans_env.support.checks import whole_number
 _MEMBERS = np.vstack([np.tile(np.eye(ROWS), MAX_CLANS), np.eye(MAX_CLANS).repeat(ROWS, axis=1)])
 
 
-class SlotTrunk(nn.Module):
+class SlotTrunk(PortableNetwork):
     def __init__(
         self,
         width: int,
@@ -39,6 +40,10 @@ class SlotTrunk(nn.Module):
             self.weights[layer] = torch.tensor(rng.normal(0, scale, (outputs, inputs))).float()
             self.biases[layer] = torch.zeros(outputs)
         self.members, self.to_logits = Constant(_MEMBERS), Constant(TO_LOGITS)
+
+    def split_parameters(self) -> tuple[list[Tensor], list[Tensor]]:
+        matrices = dict(self.weights.items())
+        return [*map(matrices.pop, self.heads), *self.biases.values()], [*matrices.values()]
 
     def _frozen(self, kind: str, env_version: int) -> Weights:
         arrays = {name: each.detach().cpu().numpy().copy() for name, each in self._named().items()}

@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 from clans_env.agents.policy import HasBeliefs, HasValues, Policy, is_costly, offers, plays_at
 from clans_env.agents.turns import Memory, Player, only_turn
 from clans_env.batch.seated import SeatedGame
-from clans_env.engine.jit.compiler import ByteRows
 from clans_env.game import Game
 from clans_env.game.narration import listing
+from clans_env.spec.arrays import ByteRows
 from clans_env.spec.game import CLAN_AT, MAX_CLANS, MAX_PLAYERS, MIN_PLAYERS, ROWS, VALUES
 from clans_env.support.checks import brief, whole_number
 

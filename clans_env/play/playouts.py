@@ -12,17 +12,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clans_env.agents.baselines.belief_search.beliefs import HOLDS
+from clans_env.agents.belief_search.beliefs import HOLDS
 from clans_env.agents.duelist.nodes import PLAYERS
 from clans_env.agents.duelist.policy import DuelistPolicy
 from clans_env.agents.policy import sample_actions
 from clans_env.agents.registry import load_policy
 from clans_env.batch.seated import SeatedBatch
-from clans_env.engine.jit.compiler import Flags, Ints
 from clans_env.engine.observation import PUBLIC_SIGHT
 from clans_env.engine.state import State
 from clans_env.game.ruleset import draw_deals
 from clans_env.spec.actions import PLACEMENTS
+from clans_env.spec.arrays import Flags, Ints
 from clans_env.spec.game import FACE_DOWN, GUESSING, MAX_CLANS, ROWS
 from clans_env.spec.rewards import SHARES
 

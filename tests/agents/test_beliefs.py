@@ -310,6 +310,6 @@ def test_a_model_is_asked_in_parts_which_change_no_move(monkeypatch):
     for each in models:
         search = BeliefSearch(each, worlds=1, samples=1)
         results.append(evaluate(search, "counter", num_players=2, games=2))
-        monkeypatch.setattr("clans_env.agents.baselines.belief_search.model._BYTES_AT_ONCE", 50_000)
+        monkeypatch.setattr("clans_env.agents.belief_search.model._BYTES_AT_ONCE", 50_000)
     assert results[0] == results[1]
     assert models[1].largest < 50 < models[0].largest

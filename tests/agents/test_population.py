@@ -9,8 +9,8 @@ import pytest
 
 from clans_env import BatchEnv, Deck, decode_action, decode_observation, load_policy
 from clans_env.agents import population
-from clans_env.agents.baselines.bots.members import STYLED
-from clans_env.agents.baselines.bots.styles import Habit, Style, StyledPolicy, Tell
+from clans_env.agents.bots.members import STYLED
+from clans_env.agents.bots.styles import Habit, Style, StyledPolicy, Tell
 from clans_env.arena import evaluate
 from clans_env.spec.actions import GUESS, GUESSES, NUM_ACTIONS, PLACE, PLACEMENTS, REVEAL
 from clans_env.spec.observations import HIGHS

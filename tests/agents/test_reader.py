@@ -9,13 +9,13 @@ import pytest
 
 from clans_env import BatchEnv, Deck, Game, Guess, Place, Seat, load_policy
 from clans_env.agents import Beliefs, NetworkPolicy
-from clans_env.agents.baselines.reader.belief_state import (
+from clans_env.agents.reader.belief_state import (
     POLICY_HEAD,
     VALUE_HEAD,
     field_of,
     new_memory,
 )
-from clans_env.agents.baselines.reader.network import move_probs
+from clans_env.agents.reader.network import move_probs
 from clans_env.agents.turns import Player, take_turns
 from clans_env.arena import evaluate, exploitability
 from clans_env.batch.seated import SeatedBatch

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 from clans_env.engine.jit import pipeline
-from clans_env.engine.jit.compiler import Ints, Kernel, compiled, subroutine
+from clans_env.engine.jit.compiler import Kernel, compiled, subroutine
+from clans_env.spec.arrays import Ints
 
 RECORD = np.dtype([("before", "u1"), ("grid", "i1", (3, 4)), ("after", "u1")])
-Cube = Annotated[np.ndarray, numba.int64[:, :, ::1]]
-Records = Annotated[np.ndarray, numba.from_dtype(RECORD)[::1]]
+Cube = Annotated[np.ndarray, np.int64, 3]
+Records = Annotated[np.ndarray, RECORD, 1]
 
 
 @subroutine

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from clans_env import load_policy
-from clans_env.agents.networks.module import seeded
-from clans_env.agents.networks.module_state import tensors_of
+from clans_env.agents.modules.calls import seeded
+from clans_env.agents.modules.state import tensors_of
 from clans_env.learn import Muon, RecurrentNetwork, SlotNetwork
 from tests.agents.test_weights import turns
 from tests.learn import nets

@@ -9,7 +9,7 @@ from open_spiel.python.algorithms import exploitability
 from open_spiel.python.policy import TabularPolicy
 
 from clans_env import endgames
-from clans_env.agents.networks.module import seeded
+from clans_env.agents.modules.calls import seeded
 from clans_env.learn import Moves, RNaD, Trainer, TrainingSettings
 from clans_env.learn.moves import Rollout
 from training.baselines import openspiel

@@ -15,7 +15,7 @@ import pytest
 import torch
 
 from clans_env import load_policy
-from clans_env.agents.networks.module import seeded
+from clans_env.agents.modules.calls import seeded
 from clans_env.learn import Ranks, TrainingRun, run_ranks, train
 from tests.learn import nets
 from tests.learn.test_train import TOY

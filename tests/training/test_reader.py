@@ -9,12 +9,12 @@ import torch
 import tyro
 
 from clans_env import load_policy
-from clans_env.agents.baselines.reader.belief_state import POLICY_HEAD, new_memory
-from clans_env.agents.baselines.reader.network import move_probs
+from clans_env.agents.reader.belief_state import POLICY_HEAD, new_memory
+from clans_env.agents.reader.network import move_probs
 from clans_env.batch.seated import SeatedBatch
 from clans_env.game.ruleset import RuleSet, draw_deals
 from clans_env.learn import Lessons, ReaderNetwork, ReaderTable, TrainingRun
-from clans_env.learn.bluffer import bluff
+from clans_env.learn.recipes.bluffer import bluff
 from clans_env.spec.actions import GUESS, REVEAL
 from clans_env.spec.game import FACE_DOWN
 from tests.helpers import random_actions

@@ -22,11 +22,12 @@ from clans_env.agents.duelist.nodes import (
 )
 from clans_env.batch.seated import SeatedBatch
 from clans_env.engine.chance import settle
-from clans_env.engine.jit.compiler import Flags, FloatRows, Ints, Kernel
+from clans_env.engine.jit.compiler import Kernel
 from clans_env.engine.log import new_logs
 from clans_env.engine.state import States
 from clans_env.game.ruleset import draw_deals
 from clans_env.spec.actions import NUM_PLACEMENTS
+from clans_env.spec.arrays import Flags, FloatRows, Ints
 from clans_env.spec.game import EXTRA, ROWS
 
 EXTRA_TEMPERATURE = 0.001  # in win share

@@ -3,7 +3,6 @@
 import math
 from typing import Annotated, Any, TypeAlias
 
-import numba
 import numpy as np
 
 from clans_env.agents.duelist import network
@@ -25,15 +24,16 @@ from clans_env.agents.duelist.nodes import (
     unseen_cards,
 )
 from clans_env.agents.networks.weights import Weights
-from clans_env.engine.jit.compiler import FloatRows, IntRows, Ints, Kernel
+from clans_env.engine.jit.compiler import Kernel
 from clans_env.engine.simd import SIMD_WIDTH
 from clans_env.engine.state import States
 from clans_env.spec.actions import NUM_PLACEMENTS
+from clans_env.spec.arrays import FloatRows, IntRows, Ints
 from clans_env.spec.game import OVER, ROWS, VALUES
 from clans_env.spec.rewards import SHARES
 
 _AT_ONCE = 512  # nodes, so that the activations stay in the processor's cache
-_Logits: TypeAlias = Annotated[Array, numba.float32[:, :, :, ::1]]
+_Logits: TypeAlias = Annotated[Array, np.float32, 4]
 
 # These tables go by the bits of `unseen_cards`, and by move.
 _MOVES = np.arange(MOVES)

@@ -7,17 +7,17 @@ contested independently, and each hidden card survived as often as it does under
 import math
 from typing import Annotated, Any, TypeAlias
 
-import numba
 import numpy as np
 
 from clans_env.agents.duelist import race
 from clans_env.agents.duelist.nodes import CLANS, PLAYERS, Array, BySide
 from clans_env.engine import rules
-from clans_env.engine.jit.compiler import Bytes, FloatRows, Kernel, compiled
+from clans_env.engine.jit.compiler import Kernel, compiled
 from clans_env.engine.jit.intrinsics import as_record, clear, copy
 from clans_env.engine.simd import every_row, load_quad, store
 from clans_env.engine.state import STATE, State, States
 from clans_env.spec import game as spec
+from clans_env.spec.arrays import Bytes, FloatRows
 from clans_env.spec.game import FACE_DOWN, MAX_TYPES, ROWS, SET_TO_WIN, VALUES
 
 # A row goes to the mover, to the other player or to neither, so a round has 81 endings.
@@ -81,9 +81,9 @@ _NOTES = np.dtype(
         ("hidden", "i8", (CLANS,)),
     ]
 )
-_Rows: TypeAlias = Annotated[Any, numba.from_dtype(ROW)[:, ::1]]
-_Tables: TypeAlias = Annotated[Any, numba.from_dtype(TABLE)[::1]]
-_Race: TypeAlias = Annotated[Array, numba.float32[:, :, :, :, :, :, ::1]]
+_Rows: TypeAlias = Annotated[Any, ROW, 2]
+_Tables: TypeAlias = Annotated[Any, TABLE, 1]
+_Race: TypeAlias = Annotated[Array, np.float32, 7]
 
 
 def features(states: States, cards: BySide) -> tuple[Array, Array]:

@@ -11,9 +11,10 @@ import numpy as np
 from clans_env.agents.duelist.features import ESTIMATE, ROW_FEATURES, SCALE, TABLE_FEATURES
 from clans_env.agents.duelist.nodes import HOLDS, PLAYERS, Array
 from clans_env.agents.networks.dense import Blocks
-from clans_env.engine.jit.compiler import FloatRows, Kernel
+from clans_env.engine.jit.compiler import Kernel
 from clans_env.engine.simd import SIMD_WIDTH, aligned_zeros, load_vector, store, where
 from clans_env.spec.actions import NUM_PLACEMENTS
+from clans_env.spec.arrays import FloatRows
 from clans_env.spec.game import ROWS, VALUES
 
 MAX_WIDTH, MAX_DEPTH = 1024, 16

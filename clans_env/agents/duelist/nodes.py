@@ -6,19 +6,19 @@ virtual clan, or one of the four reveals. Cards count from 0, and sides go mover
 
 from typing import Annotated, Any, NamedTuple, TypeAlias
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from clans_env.engine import rules
-from clans_env.engine.jit.compiler import FloatRows, Ints, Kernel
+from clans_env.engine.jit.compiler import Kernel
 from clans_env.engine.state import STATE, States
 from clans_env.spec import game as spec
 from clans_env.spec.actions import GUESS, GUESSES, NUM_PLACEMENTS, PLACEMENTS, REVEAL
+from clans_env.spec.arrays import FloatRows, Ints
 from clans_env.spec.game import FACE_DOWN, ROWS, VALUES, VIRTUAL_CLAN
 
 Array: TypeAlias = NDArray[np.float32]
-BySide: TypeAlias = Annotated[Array, numba.float32[:, :, ::1]]  # (B, 2, 120)
+BySide: TypeAlias = Annotated[Array, np.float32, 3]  # (B, 2, 120)
 
 PLAYERS, CLANS = 2, 3
 NAMINGS = (CLANS - 1) * ROWS * VALUES

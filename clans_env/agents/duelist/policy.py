@@ -22,9 +22,9 @@ from clans_env.agents.duelist.replay import replay
 from clans_env.agents.networks.weights import TrainedPolicy, Weights
 from clans_env.agents.policy import check_players_of, check_turns, empty_masks, sample_actions
 from clans_env.agents.tables import rebuilt_states
-from clans_env.engine.jit.compiler import ByteRows, FloatRows, Ints
 from clans_env.engine.state import States
 from clans_env.spec.actions import GUESS, NUM_ACTIONS, PLACE
+from clans_env.spec.arrays import ByteRows, FloatRows, Ints
 from clans_env.spec.game import (
     EXTRA,
     GUESSING,

@@ -17,7 +17,7 @@ from clans_env.agents.duelist.nodes import (
     begin_guessing,
     copies,
 )
-from clans_env.engine.jit.compiler import ByteRows, Flags, IntRows, Ints, Kernel
+from clans_env.engine.jit.compiler import Kernel
 from clans_env.engine.jit.intrinsics import as_record
 from clans_env.engine.log import is_given
 from clans_env.engine.rebuild import last_flag, rebuild
@@ -25,6 +25,7 @@ from clans_env.engine.rewind import FIRST_GUESS, MOMENTS, next_moment, rewind_ex
 from clans_env.engine.state import STATE, States
 from clans_env.spec import game as spec
 from clans_env.spec.actions import NUM_ACTIONS
+from clans_env.spec.arrays import ByteRows, Flags, IntRows, Ints
 from clans_env.spec.game import FACE_DOWN, ROWS, VALUES
 from clans_env.spec.observations import RECALLING
 

@@ -5,9 +5,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from clans_env.engine.jit.compiler import Bytes, FloatRows, Floats, Ints, compiled
+from clans_env.engine.jit.compiler import compiled
 from clans_env.engine.jit.intrinsics import lowest_bit, matcher
 from clans_env.spec.actions import NUM_ACTIONS
+from clans_env.spec.arrays import Bytes, FloatRows, Floats, Ints
 
 # The legal actions of a turn, in order. Their `probs` begin as logits.
 OPTIONS = np.dtype([("probs", "f4", (NUM_ACTIONS,)), ("actions", "u1", (NUM_ACTIONS,))])

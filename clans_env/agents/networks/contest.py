@@ -4,7 +4,8 @@ They are estimates, which treat the five values as independent. For known cards 
 """
 
 from clans_env.agents.networks.slots import UNIT, Features, level, slot_at
-from clans_env.engine.jit.compiler import Bytes, FloatRows, compiled, subroutine
+from clans_env.engine.jit.compiler import compiled, subroutine
+from clans_env.spec.arrays import Bytes, FloatRows
 from clans_env.spec.game import MAX_CLANS, VALUES
 
 _SURVIVAL = 0.7  # the chance that another face-down card is still there at resolution

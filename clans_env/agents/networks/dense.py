@@ -9,26 +9,26 @@ import threading
 from collections.abc import Sequence
 from typing import Annotated, Any, Self, TypeAlias
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from clans_env.agents.networks.weights import Weights
 from clans_env.engine import simd
-from clans_env.engine.jit.compiler import FloatRows, IntRows, Ints, compiled, subroutine
+from clans_env.engine.jit.compiler import compiled, subroutine
 from clans_env.engine.jit.intrinsics import lowest_bit
 from clans_env.engine.simd import SIMD_WIDTH, Simd, load_vector, store
+from clans_env.spec.arrays import FloatRows, IntRows, Ints
 
 GROUP = 8  # turns at a time
 _BIAS = SIMD_WIDTH  # a block's last row
 _FLOAT = np.dtype(np.float32)
 
-Blocks: TypeAlias = Annotated[NDArray[np.float32], numba.float32[:, :, ::1]]  # block, input, output
+Blocks: TypeAlias = Annotated[NDArray[np.float32], np.float32, 3]  # block, input, output
 # For each layer: its first block, and its inputs and outputs in vectors of 64.
 Plan: TypeAlias = IntRows
 # Working memory by turn, line, vector and lane. A line is one vector of activations.
-Work: TypeAlias = Annotated[NDArray[np.float32], numba.float32[:, :, :, ::1]]
-Values: TypeAlias = Annotated[NDArray[np.float32], numba.float32[::1]]
+Work: TypeAlias = Annotated[NDArray[np.float32], np.float32, 4]
+Values: TypeAlias = Annotated[NDArray[np.float32], np.float32, 1]
 Linear: TypeAlias = tuple[NDArray[np.float32], NDArray[np.float32]]  # weight and bias
 
 

@@ -19,11 +19,12 @@ from clans_env.agents.networks.slots import (
     level,
     slot_at,
 )
-from clans_env.engine.jit.compiler import ByteRows, Bytes, FloatRows, Kernel, compiled
+from clans_env.engine.jit.compiler import Kernel, compiled
 from clans_env.engine.jit.intrinsics import as_record, clear, copy
 from clans_env.engine.observation import Observation
 from clans_env.spec import game as spec
 from clans_env.spec import observations as layout
+from clans_env.spec.arrays import ByteRows, Bytes, FloatRows
 from clans_env.spec.game import MAX_CLANS, MAX_TYPES, ROWS, VALUES
 from clans_env.spec.observations import IS_FACE_DOWN, IS_FACE_UP, IS_ONE, IS_TAKEN_BACK
 

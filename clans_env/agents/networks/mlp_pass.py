@@ -8,10 +8,11 @@ import numpy as np
 from clans_env.agents.networks.choice import OPTIONS, choose, list_options
 from clans_env.agents.networks.dense import GROUP, Blocks, PackedNetwork, Plan, Values, Work, linear
 from clans_env.agents.networks.weights import Weights
-from clans_env.engine.jit.compiler import ByteRows, Bytes, FloatRows, Floats, Ints, Kernel, compiled
+from clans_env.engine.jit.compiler import Kernel, compiled
 from clans_env.engine.jit.intrinsics import as_record, clear
 from clans_env.engine.simd import SIMD_WIDTH
 from clans_env.spec.actions import NUM_ACTIONS
+from clans_env.spec.arrays import ByteRows, Bytes, FloatRows, Floats, Ints
 from clans_env.spec.observations import SIZES
 from clans_env.support.checks import whole_number
 

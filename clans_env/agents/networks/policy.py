@@ -9,8 +9,8 @@ from clans_env.agents.networks import mlp_pass, slot_pass
 from clans_env.agents.networks.dense import Values
 from clans_env.agents.networks.weights import TrainedPolicy, Weights, load_weights
 from clans_env.agents.policy import check_turns, empty_masks
-from clans_env.engine.jit.compiler import ByteRows, FloatRows, Floats, Ints
 from clans_env.spec.actions import NUM_ACTIONS
+from clans_env.spec.arrays import ByteRows, FloatRows, Floats, Ints
 from clans_env.support.checks import brief
 from clans_env.support.files import PathLike
 

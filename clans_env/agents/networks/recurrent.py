@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from clans_env.agents.networks.features import slot_features
 from clans_env.agents.networks.layers import SCORES
 from clans_env.agents.networks.slots import NUM_FEATURES, UNIT
-from clans_env.engine.jit.compiler import Bytes
+from clans_env.spec.arrays import Bytes
 from clans_env.spec.game import MAX_CLANS, ROWS
 
 SLOTS = MAX_CLANS * ROWS

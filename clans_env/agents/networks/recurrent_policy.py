@@ -7,7 +7,7 @@ from clans_env.agents.networks import recurrent
 from clans_env.agents.networks.layers import MAX_WIDTH, TO_LOGITS
 from clans_env.agents.networks.weights import TrainedPolicy, Weights
 from clans_env.agents.policy import check_memory, check_turns, empty_masks, sample_actions
-from clans_env.engine.jit.compiler import FloatRows, Ints
+from clans_env.spec.arrays import FloatRows, Ints
 
 Memory = NDArray[np.float32]
 

@@ -16,9 +16,10 @@ from clans_env.agents.networks.layers import EFFECT_GAIN, MAX_DEPTH, MAX_WIDTH, 
 from clans_env.agents.networks.slots import EFFECTS, SLOT_SIZE, UNIT
 from clans_env.agents.networks.trunk import Notes
 from clans_env.agents.networks.weights import Weights
-from clans_env.engine.jit.compiler import ByteRows, Bytes, FloatRows, Floats, Ints, Kernel, compiled
+from clans_env.engine.jit.compiler import Kernel, compiled
 from clans_env.engine.jit.intrinsics import as_record, clear, lowest_bit
 from clans_env.spec.actions import GUESS, PLACE
+from clans_env.spec.arrays import ByteRows, Bytes, FloatRows, Floats, Ints
 from clans_env.spec.game import MAX_CLANS, ROWS, VALUES
 
 _EFFECTS = len(EFFECTS)

@@ -2,7 +2,6 @@
 
 from typing import Annotated, Any, TypeAlias
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -40,7 +39,7 @@ _FIELDS: tuple[list[Any], ...] = (
 FEATURES = np.dtype(_FIELDS[0] + _FIELDS[1])
 NUM_FEATURES = (np.dtype(_FIELDS[0]).itemsize, FEATURES.itemsize)  # by environment version
 SLOT_SIZE = 2 * SIMD_WIDTH  # its features, then zeros
-Features: TypeAlias = Annotated[NDArray[np.int8], numba.int8[:, :, ::1]]  # by clan and row
+Features: TypeAlias = Annotated[NDArray[np.int8], np.int8, 3]  # by clan and row
 Slot: TypeAlias = Any  # one FEATURES record
 
 

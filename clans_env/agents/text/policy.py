@@ -12,8 +12,8 @@ from clans_env.agents.text import prompts
 from clans_env.agents.text.counts import Replies, listener
 from clans_env.agents.text.replies import find_move
 from clans_env.deck import Deck
-from clans_env.engine.jit.compiler import Ints
 from clans_env.render.recollection import Recollection
+from clans_env.spec.arrays import Ints
 from clans_env.support.checks import brief, whole_number
 
 DEFAULT_ROUNDS, MAX_ROUNDS = 10, 1000

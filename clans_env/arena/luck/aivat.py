@@ -21,8 +21,8 @@ from clans_env.arena.luck.replays import Series, Step, steps
 from clans_env.arena.luck.rollouts import rollout_shares
 from clans_env.arena.stats.luck import ESTIMATES, Luck, luck_record
 from clans_env.batch.seated import SeatedBatch
-from clans_env.engine.jit.compiler import Ints
 from clans_env.spec.actions import GUESS, GUESSES, REVEAL
+from clans_env.spec.arrays import Ints
 from clans_env.spec.game import CLAN_AT, MAX_PLAYERS, VALUES
 from clans_env.spec.rewards import SHARES
 

@@ -6,15 +6,15 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from clans_env.agents.baselines.belief_search.model import Model, turns_holding
-from clans_env.agents.baselines.belief_search.reader_model import ReaderModel
-from clans_env.agents.baselines.reader.belief_state import new_memory
-from clans_env.agents.baselines.reader.policy import ReaderPolicy
+from clans_env.agents.belief_search.model import Model, turns_holding
+from clans_env.agents.belief_search.reader_model import ReaderModel
 from clans_env.agents.policy import HasProbabilities, has_memory, is_costly, offers
+from clans_env.agents.reader.belief_state import new_memory
+from clans_env.agents.reader.policy import ReaderPolicy
 from clans_env.arena.luck.replays import Step
 from clans_env.batch.seated import SeatedBatch
-from clans_env.engine.jit.compiler import ByteRows, Flags, Ints
 from clans_env.spec.actions import NUM_ACTIONS, NUM_PLACEMENTS, PLACE
+from clans_env.spec.arrays import ByteRows, Flags, Ints
 from clans_env.spec.game import GUESSING, PLACEMENT
 
 Probs = NDArray[np.float64]

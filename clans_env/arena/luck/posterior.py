@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clans_env.agents.baselines.belief_search.beliefs import HOLDS
+from clans_env.agents.belief_search.beliefs import HOLDS
 from clans_env.arena.luck.models import FieldModel, Probs, model_of
 from clans_env.arena.luck.replays import Step
 from clans_env.arena.stats.luck import CHECKS
 from clans_env.batch.seated import SeatedBatch
-from clans_env.engine.jit.compiler import Ints
 from clans_env.spec.actions import GUESS, NUM_ACTIONS, NUM_PLACEMENTS, PLACE, PLACEMENTS
+from clans_env.spec.arrays import Ints
 from clans_env.spec.game import FACE_DOWN, GUESSING, MAX_CLANS, PLACEMENT, UNPLACED
 from clans_env.support.checks import printable
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from clans_env.batch.seated import SeatedBatch
-from clans_env.engine.jit.compiler import Ints
 from clans_env.game import Game
 from clans_env.game.replay import replay
+from clans_env.spec.arrays import Ints
 
 _NO_MOVE = -1
 

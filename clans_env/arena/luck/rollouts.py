@@ -7,24 +7,24 @@ found, and can cause no bias.
 import math
 from typing import Annotated, TypeAlias
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from clans_env.engine import rules
 from clans_env.engine.choices import nth_bit
-from clans_env.engine.jit.compiler import Floats, Ints, Kernel, compiled
+from clans_env.engine.jit.compiler import Kernel, compiled
 from clans_env.engine.jit.intrinsics import copy, count_bits
 from clans_env.engine.scans import face_down_rows
 from clans_env.engine.state import STATE, State, States
 from clans_env.spec import game as spec
 from clans_env.spec.actions import NUM_PLACEMENTS, PLACEMENTS, REVEAL
+from clans_env.spec.arrays import Floats, Ints
 from clans_env.spec.game import MAX_CLANS, MAX_TYPES, ROWS
 from clans_env.spec.rewards import SHARES
 
-HandProbs: TypeAlias = Annotated[NDArray[np.float64], numba.float64[:, :, ::1]]  # (B, 5, 120)
-_Hands: TypeAlias = Annotated[NDArray[np.uint8], numba.uint8[:, ::1]]
-_Table: TypeAlias = Annotated[NDArray[np.float64], numba.float64[:, ::1]]
+HandProbs: TypeAlias = Annotated[NDArray[np.float64], np.float64, 3]  # (B, 5, 120)
+_Hands: TypeAlias = Annotated[NDArray[np.uint8], np.uint8, 2]
+_Table: TypeAlias = Annotated[NDArray[np.float64], np.float64, 2]
 
 # Nothing is known of the challenger, so it is played as a weak player and as a strong one. That
 # adds to the log-odds of its hits, and multiplies its odds of winning in a later round.

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple, TypeAlias
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,17 +16,18 @@ from clans_env.arena.luck.replays import Series
 from clans_env.arena.match import WHOLE_WIN, Match, Tally, deal_seeds, policy_rng
 from clans_env.arena.stats.luck import summed
 from clans_env.batch.seated import SeatedBatch
-from clans_env.engine.jit.compiler import ByteRows, Ints, Kernel, Seeds
+from clans_env.engine.jit.compiler import Kernel
 from clans_env.engine.state import States
 from clans_env.errors import PolicyError
 from clans_env.game import Game
 from clans_env.game.starts import first_game, next_game
 from clans_env.spec.actions import GUESS, REVEAL
+from clans_env.spec.arrays import ByteRows, Ints, Seeds
 from clans_env.spec.game import BY_BACKPACKS, BY_COLLECTION
 from clans_env.spec.rewards import SHARES
 
-Shares: TypeAlias = Annotated[NDArray[np.uint16], numba.uint16[:, ::1]]
-Counts: TypeAlias = Annotated[NDArray[np.int64], numba.int64[:, ::1]]
+Shares: TypeAlias = Annotated[NDArray[np.uint16], np.uint16, 2]
+Counts: TypeAlias = Annotated[NDArray[np.int64], np.int64, 2]
 
 _SIXTIETHS = np.rint(SHARES * WHOLE_WIN).astype(np.uint16)
 

@@ -8,7 +8,7 @@ from statistics import NormalDist, fmean
 import numpy as np
 from numpy.typing import NDArray
 
-from clans_env.agents.baselines.bots.members import HALVES, SWITCHERS
+from clans_env.agents.bots.members import HALVES, SWITCHERS
 from clans_env.arena.stats.display import short_name
 from clans_env.arena.stats.results import Z95, Result
 from clans_env.support.checks import printable

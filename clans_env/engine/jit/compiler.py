@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Generic, ParamSpec, TypeAlias, TypeVar, cast, get_args
+from typing import Any, Generic, ParamSpec, TypeVar, cast, get_args
 
 import numba
 import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
-from numpy.typing import NDArray
 
 from clans_env.engine.jit.cache import checked_files, fingerprint, processor
 from clans_env.engine.jit.pipeline import Pipeline, declare_helper
@@ -19,16 +18,6 @@ from clans_env.engine.jit.pipeline import Pipeline, declare_helper
 P = ParamSpec("P")
 R = TypeVar("R")
 
-# A kernel's annotations are its signature. Every array is C-contiguous, aligned and writable.
-Bytes: TypeAlias = Annotated[NDArray[np.int8], numba.int8[::1]]
-ByteRows: TypeAlias = Annotated[NDArray[np.int8], numba.int8[:, ::1]]
-Flags: TypeAlias = Annotated[NDArray[np.bool_], numba.boolean[::1]]
-Ints: TypeAlias = Annotated[NDArray[np.int64], numba.int64[::1]]
-IntRows: TypeAlias = Annotated[NDArray[np.int64], numba.int64[:, ::1]]
-Floats: TypeAlias = Annotated[NDArray[np.float64], numba.float64[::1]]
-FloatRows: TypeAlias = Annotated[NDArray[np.float32], numba.float32[:, ::1]]
-Seeds: TypeAlias = Annotated[NDArray[np.uint64], numba.uint64[::1]]
-Seed: TypeAlias = Annotated[Any, numba.uint64]
 _SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
 
 # Compiled code never allocates, so it can do without counting references to arrays.
@@ -45,6 +34,15 @@ def subroutine(function: Callable[P, R]) -> Callable[P, R]:
     """Mark a long function that kernels call in several places. It is compiled once in each."""
     declare_helper(function, inline=False)
     return function
+
+
+def _numba_type(hint: type) -> object:
+    """A kernel's annotations are its signature. spec/arrays.py shows how an array is named."""
+    if hint in _SCALARS:
+        return _SCALARS[hint]
+    _, dtype, axes = get_args(hint)
+    number = numba.from_dtype(np.dtype(dtype))
+    return numba.types.Array(number, axes, "C") if axes else number
 
 
 @contextmanager
@@ -81,7 +79,7 @@ class Kernel(Generic[P, R]):
         function = self._function
         function.__qualname__ = f"{function.__name__}_{self._version}-{processor()}"
         hints = [each.annotation for each in inspect.signature(function).parameters.values()]
-        signature = tuple(_SCALARS.get(hint) or get_args(hint)[1] for hint in hints)
+        signature = tuple(map(_numba_type, hints))
         options = {"pipeline_class": Pipeline, **_OPTIONS}
         dispatcher = numba.njit(**options)(function)
         with suppress(RuntimeError, OSError):  # no cache folder can be written

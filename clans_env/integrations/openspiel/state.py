@@ -9,13 +9,13 @@ import pyspiel
 from clans_env.actions import Place, action_id, describe_action
 from clans_env.engine import game_kernels
 from clans_env.engine.game_kernels import REFUSED
-from clans_env.engine.jit.compiler import Bytes
 from clans_env.engine.log import new_logs
 from clans_env.engine.observation import FULL_SIGHT, OWN_SIGHT
 from clans_env.errors import IllegalActionError
 from clans_env.game.refusals import refusal
 from clans_env.spec import game as spec
 from clans_env.spec.actions import GUESS, GUESSES, NUM_PLACEMENTS, PLACE, PLACEMENTS, REVEAL
+from clans_env.spec.arrays import Bytes
 from clans_env.spec.game import CLAN_AT, OVER, VIRTUAL_CLAN
 from clans_env.spec.rewards import REWARDS
 from clans_env.support.checks import brief, whole_number

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecNormalize
 
-from clans_env.engine.jit.compiler import ByteRows, Floats
 from clans_env.envs.spaces import version_of_space
+from clans_env.spec.arrays import ByteRows, Floats
 from clans_env.support.files import PathLike, user_path
 from clans_env.view import check_observations
 

@@ -9,7 +9,6 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from clans_env.batch.seated import SeatedBatch
-from clans_env.engine.jit.compiler import ByteRows, Flags
 from clans_env.envs import spaces
 from clans_env.envs.learner import Learners, extra_bytes
 from clans_env.envs.opponents import OpponentsSpec
@@ -17,6 +16,7 @@ from clans_env.envs.options import IllegalActionMode
 from clans_env.game.openings import rules_of
 from clans_env.game.positions import Position
 from clans_env.game.ruleset import DeckSpec, check_series
+from clans_env.spec.arrays import ByteRows, Flags
 from clans_env.support.generators import reseeded
 from clans_env.view import check_env_version
 

@@ -1,0 +1,1 @@
+"""What trains one agent or one exploiter, on the trainer."""
