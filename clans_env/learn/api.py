@@ -102,8 +102,7 @@ class Request:
         settings = TrainingSettings(out=self.out, **given)
         with seeded(settings.seed):
             network = make_network(spec, settings)
-        # A slot network takes either version, and warns if it drops the log unasked.
-        if "env_version" not in given and not isinstance(network, SlotNetwork):
+        if "env_version" not in given:
             usual = weights.env_version if weights else 1
             settings = replace(settings, env_version=getattr(network, "env_version", usual))
         if weights is None or self.start is None:
@@ -136,8 +135,10 @@ class Request:
 def make_network(spec: NetworkSpec, settings: TrainingSettings) -> nn.Module:
     network: object = spec
     if isinstance(spec, str) and spec.lower() == "slot":
-        options: Any = {"seed": settings.seed, "env_version": settings.env_version}
-        return SlotNetwork(settings.width, settings.depth, bfloat16=settings.bfloat16, **options)
+        shape, version = (settings.width, settings.depth), settings.env_version
+        return SlotNetwork(
+            *shape, bfloat16=settings.bfloat16, seed=settings.seed, env_version=version
+        )
     if isinstance(spec, str) and spec.lower() == "recurrent":
         return RecurrentNetwork(settings.width, seed=settings.seed)
     if isinstance(spec, str) and ":" in spec:

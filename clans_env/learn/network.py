@@ -1,14 +1,14 @@
 """The slot network in torch."""
 
-import warnings
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from clans_env.agents.modules.calls import Input
 from clans_env.agents.modules.state import Constant
 from clans_env.agents.networks import features as slots
 from clans_env.agents.networks import layers
@@ -19,7 +19,6 @@ from clans_env.agents.registry import PolicySpec, load_policy
 from clans_env.learn.trunk import SlotTrunk
 from clans_env.spec.arrays import ByteRows, Ints
 from clans_env.spec.game import ROWS, VALUES
-from clans_env.spec.observations import SIZES
 from clans_env.support.checks import brief, whole_number
 from clans_env.view import check_env_version, check_observations
 
@@ -42,35 +41,23 @@ class DivergenceError(ValueError):
         )
 
 
-def slot_features(observations: ArrayLike, env_version: int | None = None) -> Tensor:
+def slot_features(observations: ArrayLike, env_version: int = 1) -> Tensor:
     """Return the network's input by [slot, turn, feature], for turns of one player count.
 
-    A slot is one clan's place at one row: `4 * offset + row`. The version is 0 unless given.
+    A slot is one clan's place at one row: `4 * offset + row`.
     """
-    return torch.from_numpy(slots.slot_features(_cut(observations, env_version))) / UNIT
+    seen = check_observations(observations, check_env_version(env_version))
+    return torch.from_numpy(slots.slot_features(seen)) / UNIT
 
 
-def _cut(observations: Any, env_version: int | None) -> Any:
-    obs = check_observations(
-        observations, 0 if env_version is None else check_env_version(env_version)
-    )
-    if env_version is None and np.shape(observations)[-1] > SIZES[0]:
-        warnings.warn(
-            "These observations are of version 1, and the slot features are leaving out their log "
-            "of guesses and of the last round. Pass env_version=1 to read it, or env_version=0.",
-            stacklevel=3,
-        )
-    return obs
-
-
-def mask_flags(action_masks: Any) -> ByteRows:
+def mask_flags(action_masks: Input) -> ByteRows:
     """Check masks, from NumPy or from torch, as every policy does."""
     if isinstance(action_masks, Tensor):
         action_masks = action_masks.detach().float().cpu()
     return check_masks(np.asarray(action_masks))
 
 
-def log_probabilities(logits: Tensor, action_masks: Any) -> Tensor:
+def log_probabilities(logits: Tensor, action_masks: Input | None) -> Tensor:
     if logits.numel() and not torch.stack(logits.detach().aminmax()).abs().max() < _LARGEST_LOGIT:
         raise DivergenceError  # NaN gets here too
     if action_masks is not None:
@@ -92,7 +79,7 @@ class SlotNetwork(SlotTrunk):
     """An actor-critic for any player count and deck. It is a policy too.
 
     `bfloat16` runs the layers in that type, which is much faster where the hardware has it. The
-    weights themselves stay float32. With `env_version=1` it reads the log of two rounds too.
+    weights themselves stay float32. With `env_version=0` it does not read the log of guesses.
     """
 
     def __init__(
@@ -102,11 +89,10 @@ class SlotNetwork(SlotTrunk):
         *,
         bfloat16: bool = False,
         seed: int | None = None,
-        env_version: int | None = None,
+        env_version: int = 1,
     ) -> None:
-        self._by_default = env_version is None
-        self.env_version = version = 0 if self._by_default else check_env_version(env_version)
-        shapes = partial(layers.layer_shapes, env_version=version)
+        self.env_version = check_env_version(env_version)
+        shapes = partial(layers.layer_shapes, env_version=self.env_version)
         super().__init__(width, depth, shapes, layers.HEADS, bfloat16, seed)
         self.to_effects = Constant(_TO_EFFECTS.T)
 
@@ -128,7 +114,6 @@ class SlotNetwork(SlotTrunk):
         version = whole_number("env_version", version, weights.env_version)
         width, depth = weights.network["width"], weights.network["depth"]
         network = cls(width, depth, bfloat16=bfloat16, env_version=version)
-        network._by_default = env_version is None and not version
         for name, parameter in network._named().items():
             array = weights.arrays[name]
             parameter.data.zero_()[..., : array.shape[-1]] = torch.from_numpy(array)
@@ -138,7 +123,7 @@ class SlotNetwork(SlotTrunk):
         return NetworkPolicy(self._frozen("slots", self.env_version))
 
     def forward(
-        self, observations: Any, action_masks: Any = None, beliefs: Any = None
+        self, observations: Input, action_masks: Input | None = None, beliefs: Input | None = None
     ) -> tuple[Tensor, Tensor]:
         """Return log-probabilities by turn and action, and values by turn.
 
@@ -147,7 +132,7 @@ class SlotNetwork(SlotTrunk):
         if isinstance(observations, Tensor):
             observations = observations.cpu().numpy()
         device = self.weights["embed"].device
-        obs = _cut(observations, None if self._by_default else self.env_version)
+        obs = check_observations(observations, self.env_version)
         turns = len(obs)
         if self.dtype == torch.bfloat16 and turns:
             obs = np.pad(obs, ((0, -turns % _SIZE_STEP), (0, 0)), mode="edge")

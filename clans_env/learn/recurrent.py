@@ -1,12 +1,10 @@
 """The recurrent network in torch."""
 
-from typing import Any
-
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
+from clans_env.agents.modules.calls import Input
 from clans_env.agents.modules.state import Constant
 from clans_env.agents.networks import recurrent
 from clans_env.agents.networks.layers import MAX_WIDTH, TO_LOGITS
@@ -40,7 +38,7 @@ class RecurrentNetwork(PortableNetwork):
         return self.to_logits.tensor.new_zeros(count, recurrent.SLOTS, self.width)
 
     def forward(
-        self, observations: ArrayLike, action_masks: Any, memory: Tensor, fresh: Any
+        self, observations: Input, action_masks: Input, memory: Tensor, fresh: Input
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Run along seats' turns, given by [time, seat]. `fresh` marks those that begin episodes.
 

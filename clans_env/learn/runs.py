@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 from torch.nn import Module
@@ -16,7 +16,7 @@ from clans_env.learn.checkpoints import AFRESH, Checkpoint
 from clans_env.learn.log import Log
 from clans_env.learn.network import DivergenceError
 from clans_env.support.archives import BEST_RESPONSE
-from clans_env.support.files import check_outputs, periodic_save, user_path, write_json
+from clans_env.support.files import PathLike, check_outputs, periodic_save, user_path, write_json
 from clans_env.support.outputs import claim_folder
 from clans_env.support.plots import new_figure, write_figure
 from clans_env.support.signals import uninterrupted
@@ -25,6 +25,10 @@ from clans_env.support.signals import uninterrupted
 MAY_CHANGE = {"out", "device", "threads", "bfloat16", "workers"}
 CHECKPOINT_FILE, WEIGHTS_FILE, _CURVE_FILE = "checkpoint.npz", "weights.npz", "curve.png"
 _DUE = "checkpoint_due"
+
+
+class Saveable(Protocol):
+    def save(self, path: PathLike, /) -> None: ...
 
 
 class TrainingRun(Checkpoint):
@@ -103,7 +107,10 @@ class TrainingRun(Checkpoint):
         self.log.add_scalar("exploitability", exploitability, self.step)
 
     def save(
-        self, networks: Mapping[str, Module], optimizers: Sequence[Optimizer], policy: Any = None
+        self,
+        networks: Mapping[str, Module],
+        optimizers: Sequence[Optimizer],
+        policy: Saveable | None = None,
     ) -> None:
         """Write the checkpoint and the curve, and any policy as the weights and as a snapshot."""
         self.log.flush()
@@ -119,7 +126,7 @@ class TrainingRun(Checkpoint):
             with self._saving():
                 self._plot()
 
-    def save_policy(self, policy: Any, name: str = WEIGHTS_FILE) -> None:
+    def save_policy(self, policy: Saveable, name: str = WEIGHTS_FILE) -> None:
         with self._saving():
             policy.save(self.folder / name)
 

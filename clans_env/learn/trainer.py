@@ -29,7 +29,7 @@ from clans_env.learn.network import DivergenceError
 from clans_env.learn.optimizers import make_optimizers
 from clans_env.learn.ranks import ALONE, Ranks
 from clans_env.learn.rollouts import Collector, load_opponents, log_of, probe_of, win_share
-from clans_env.learn.runs import TrainingRun
+from clans_env.learn.runs import Saveable, TrainingRun
 from clans_env.learn.settings import TrainingSettings, name_of
 
 _BYTES_PER_MOVE = 12_000  # at the peak of a rollout
@@ -93,7 +93,7 @@ class Trainer:
             if run.checkpoint_due:  # it was stopped during an evaluation
                 self._checkpoint(run)
             elif self.step >= self.settings.steps:
-                run.save_policy(self.policy())
+                run.save_policy(cast(Saveable, self.policy()))
             for figures in self.updates():
                 run.advance(self.stride, figures)
                 if run.checkpoint_due:
@@ -276,7 +276,7 @@ class Trainer:
 
     def _checkpoint(self, run: TrainingRun) -> None:
         self.evaluate(run, policy := self.policy())
-        run.save(self.networks, self.optimizers, policy)
+        run.save(self.networks, self.optimizers, cast(Saveable, policy))
 
     def _describe(self, moves: Moves) -> None:
         unexplained, variance = (

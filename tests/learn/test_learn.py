@@ -16,8 +16,10 @@ from tests.helpers import on_another_thread
 
 
 def test_features_have_a_slot_for_each_clan_and_row(players):
-    features = slot_features(BatchEnv(7, players, seed=0).reset().observation.astype(np.float32))
-    assert features.shape == (4 * max(players, 3), 7, 80)
+    features = slot_features(
+        BatchEnv(7, players, seed=0, env_version=1).reset().observation.astype(np.float32)
+    )
+    assert features.shape == (4 * max(players, 3), 7, 127)
     assert features.max() == 1
 
 
@@ -106,7 +108,7 @@ def test_each_seat_is_credited_along_its_own_moves():
 
 @pytest.mark.parametrize("array", [np.array, torch.tensor])
 def test_a_network_reads_masks_as_every_policy_does(array):
-    network, (seen, masks) = SlotNetwork(8, 1, seed=0), turns(3)
+    network, (seen, masks) = SlotNetwork(8, 1, seed=0), turns(3, env_version=1)
     assert torch.equal(network(seen, array(masks * 255.0))[0], network(seen, masks)[0])
     for forbidden in (-np.inf, np.nan):
         with pytest.raises(ValueError, match="negative, infinite or NaN"):

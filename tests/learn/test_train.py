@@ -5,7 +5,6 @@ import os
 import re
 import shlex
 import sys
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +22,6 @@ from clans_env.game.ruleset import RuleSet
 from clans_env.learn import (
     RecurrentNetwork,
     SlotHead,
-    SlotNetwork,
     SlotTokens,
     Trainer,
     TrainingRun,
@@ -366,26 +364,6 @@ def test_rollouts_and_updates_run_on_the_device(make, lazy_device, monkeypatch):
     assert next(trainer.updates())["train/gradient_norm"] > 0
     assert devices == {("lazy", False), ("lazy", True)}
     assert evaluate(trainer.policy(), "random", games=3).games == 3
-
-
-def test_the_log_is_not_dropped_without_a_word():
-    seen, masks = turns(3, env_version=1)
-    for drops in [
-        lambda **version: slot_features(seen, **version),
-        lambda **version: SlotNetwork(16, 1, **version)(seen, masks),
-        lambda **version: SlotNetwork.from_policy("champion", **version).act(
-            seen, masks, np.random.default_rng(0)
-        ),
-        lambda **version: toy(SlotNetwork(8, 1, **version), str(version), steps=1),
-    ]:
-        with pytest.warns(UserWarning, match="Pass env_version=1"):
-            drops()
-        with warnings.catch_warnings():
-            warnings.filterwarnings("error", ".*env_version")
-            drops(env_version=0)
-            drops(env_version=1)
-    with warnings.catch_warnings(action="error"):
-        evaluate(SlotNetwork(8, 1), nets.tiny(), games=3)
 
 
 def test_tokens_and_the_head_number_their_slots_alike(players):
