@@ -113,7 +113,7 @@ def check_observations(observations: ArrayLike, env_version: int | None = None) 
     array = np.asarray(observations)
     if not array.ndim or array.shape[-1] not in SIZES or array.dtype.kind not in "iuf":
         raise ValueError(
-            f"An observation is {SIZES[0]} numbers, or {SIZES[1]} in version 1, but got shape "
+            f"An observation is {SIZES[1]} numbers, or {SIZES[0]} in version 0, but got shape "
             f"{array.shape} of {array.dtype}. From PettingZoo's dict, "
             'pass the "observation" entry.'
         )
@@ -121,7 +121,8 @@ def check_observations(observations: ArrayLike, env_version: int | None = None) 
         if array.shape[-1] < SIZES[env_version]:
             raise ValueError(
                 f"This needs observations of version {env_version}, but got those of version 0. "
-                f"Use clans_v{env_version}, or pass env_version={env_version}."
+                f"Use clans_v{env_version}, or pass env_version={env_version}. If a policy of your "
+                "own is made for version 0, give it the attribute `env_version = 0`."
             )
         array = array[..., : SIZES[env_version]]
     packed: Bytes = array

@@ -7,7 +7,7 @@ import pyspiel
 from open_spiel.python.algorithms import ismcts, mcts
 from scipy.stats import binomtest
 
-from clans_env.integrations.openspiel import PolicyBot  # the import registers python_clans
+from clans_env.integrations.openspiel import PolicyBot  # the import registers the game
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("field", nargs="?", default="random", help="the policy in the other seats")
@@ -15,7 +15,7 @@ parser.add_argument("--games", type=int, default=3)
 parser.add_argument("--simulations", type=int, default=20, help="for each decision")
 args = parser.parse_args()
 
-game = pyspiel.load_game("python_clans(players=3)")
+game = pyspiel.load_game("python_clans_v1(players=3)")
 rng = np.random.RandomState(0)
 rollouts = mcts.RandomRolloutEvaluator(random_state=rng)
 searcher = ismcts.ISMCTSBot(game, rollouts, 1.0, args.simulations, random_state=rng)

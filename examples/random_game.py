@@ -1,8 +1,8 @@
 """Play one game through PettingZoo's AEC API, with random legal moves."""
 
-from clans_env import clans_v0, describe_action
+from clans_env import clans_v1, describe_action
 
-env = clans_v0.env(num_players=3)
+env = clans_v1.env(num_players=3)
 env.reset(seed=0)
 for seat, agent in enumerate(env.agents):
     env.action_space(agent).seed(seat)

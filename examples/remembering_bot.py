@@ -15,8 +15,6 @@ GUESSES = slice(Guess(1, 0, 1).id, Reveal(0).id)  # by offset, row and value
 class Remembers:
     """Names the value that a player last showed at a row, and otherwise plays as `counter` does."""
 
-    env_version = 1  # its observations show the last round's cards too
-
     def initial_memory(self, count):
         return np.zeros((count, 4, 4, 5), np.int8)  # a flag for each offset, row and value
 

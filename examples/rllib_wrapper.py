@@ -3,9 +3,9 @@
 import numpy as np
 from ray.rllib.env.wrappers.pettingzoo_env import PettingZooEnv
 
-from clans_env import clans_v0
+from clans_env import clans_v1
 
-env = PettingZooEnv(clans_v0.env(num_players=3))  # the wrapper alone does not start Ray
+env = PettingZooEnv(clans_v1.env(num_players=3))  # the wrapper alone does not start Ray
 rng = np.random.default_rng(0)
 
 observations, infos = env.reset(seed=0)

@@ -10,11 +10,11 @@ from tianshou.env import DummyVectorEnv, PettingZooEnv
 from tianshou.utils.net.common import Net
 from tianshou.utils.torch_utils import policy_within_training_step
 
-from clans_env import clans_v0
+from clans_env import clans_v1
 
 torch.manual_seed(0)
 np.random.seed(0)  # noqa: NPY002 (Tianshou explores with the global generator)
-env = PettingZooEnv(clans_v0.env(num_players=3))
+env = PettingZooEnv(clans_v1.env(num_players=3))
 net = Net(
     state_shape=env.observation_space["observation"].shape,
     action_shape=env.action_space.n,

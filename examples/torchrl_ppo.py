@@ -7,13 +7,13 @@ from torchrl.envs import DTypeCastTransform, MarlGroupMapType, PettingZooWrapper
 from torchrl.modules import MLP, MaskedCategorical, ProbabilisticActor
 from torchrl.objectives import ClipPPOLoss
 
-from clans_env import clans_v0
+from clans_env import clans_v1
 
 SEEN, MASK = ("agents", "observation", "observation"), ("agents", "action_mask")
 ACTION, LOG_PROB, VALUE = ("agents", "action"), ("agents", "log_prob"), ("agents", "value")
 
 torch.manual_seed(0)
-clans = clans_v0.env(num_players=3)
+clans = clans_v1.env(num_players=3)
 env = TransformedEnv(
     PettingZooWrapper(clans, use_mask=True, group_map=MarlGroupMapType.ALL_IN_ONE_GROUP, seed=0),
     DTypeCastTransform(torch.int8, torch.float32, in_keys=[SEEN]),

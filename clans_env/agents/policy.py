@@ -79,7 +79,7 @@ def is_costly(policy: object) -> bool:
 
 def env_version_of(policy: object) -> int:
     """Return the version of the observations that a policy asks for."""
-    version = getattr(policy, "env_version", 0)
+    version = getattr(policy, "env_version", 1)
     return whole_number(f"{type(policy).__name__}.env_version", version, 0, len(SIZES) - 1)
 
 
@@ -105,7 +105,7 @@ def check_players_of(policy: object, observations: ByteRows) -> None:
 
 
 def check_turns(
-    observations: ArrayLike, action_masks: ArrayLike, env_version: int = 0
+    observations: ArrayLike, action_masks: ArrayLike, env_version: int
 ) -> tuple[ByteRows, ByteRows]:
     """Return `act`'s arrays as kernels take them, with observations cut to `env_version`."""
     obs, masks = check_observations(observations, env_version), np.asarray(action_masks)

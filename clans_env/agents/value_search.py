@@ -131,7 +131,7 @@ class ValueSearch:
                 times = 16 * self._samples
                 probs = model.probs_by_hand(tables, known, asked, 0 * asked, times)
                 _believe(nodes, asked, probs[:, PLACE:GUESS] + (not model.exact) / (4 * times))
-            anything = tables.observe(games, seats)[1].argmax(axis=1)
+            anything = tables.observe(games, seats, 0)[1].argmax(axis=1)
             model.advance(tables, known, games, anything)
         values = self._own(nodes, self._evaluator.values(nodes))
         if not model.remembers:  # whose memory of placing is not followed

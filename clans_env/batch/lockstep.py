@@ -62,7 +62,7 @@ class BatchEnv:
         *,
         deck: DeckSpec = None,
         max_rounds: int | None = None,
-        env_version: int = 0,
+        env_version: int = 1,
         series: int = 1,
         position: Position | None = None,
     ) -> None:

@@ -93,7 +93,7 @@ class SeatedBatch:
         return games[:count], seats[:count]
 
     def observe(
-        self, games: Ints, seats: Ints, env_version: int = 0, sight: int = OWN_SIGHT
+        self, games: Ints, seats: Ints, env_version: int = 1, sight: int = OWN_SIGHT
     ) -> tuple[ByteRows, ByteRows]:
         """Return the observation and mask of one seat in each of `games`, as new arrays."""
         obs = np.empty((len(games), SIZES[env_version]), np.int8)

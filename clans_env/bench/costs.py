@@ -30,7 +30,7 @@ _FIRST_READER_GAME = """
 from clans_env import Game, Seat
 game, seats = Game(3, seed=0), [Seat("reader", seed=seat) for seat in range(3)]
 while not game.is_over:
-    game.step(seats[game.to_move].act(*game.observe(game.to_move, env_version=1)))
+    game.step(seats[game.to_move].act(*game.observe(game.to_move)))
 """
 
 
@@ -58,14 +58,14 @@ class StartUp:
 def sizes(plan: Plan) -> Iterator[Size]:
     """Measure batches of each power of ten."""
     for power in range(len(str(plan.most_games))):
-        yield size(plan, 10**power)
+        yield size(plan, 10**power, 0)
 
 
-def size(plan: Plan, games: int, env_version: int = 0) -> Size:
-    ours.batch(plan, 1, env_version=env_version)()  # the compiler's memory is not the batch's
+def size(plan: Plan, games: int, env_version: int) -> Size:
+    ours.batch(plan, 1, env_version)()  # the compiler's memory is not the batch's
     tracemalloc.start()
     try:
-        play = ours.batch(plan, games, env_version=env_version)
+        play = ours.batch(plan, games, env_version)
         for _ in range(3):
             play()
         peak = tracemalloc.get_traced_memory()[1]
@@ -86,7 +86,7 @@ def suite_seconds() -> float:
 
 def long_run(plan: Plan) -> LongRun:
     process = import_extra("psutil", "bench").Process()
-    play = ours.batch(plan, _LONG_RUN_GAMES)
+    play = ours.batch(plan, _LONG_RUN_GAMES, 0)
     for _ in range(100):
         play()
     steps, before = 0, process.memory_info().rss
@@ -122,7 +122,7 @@ class Training:
 def train(plan: Plan) -> Training:
     """Time MaskablePPO with its stock network, one rollout and update a round."""
     sb3 = import_extra("clans_env.integrations.sb3", "train")
-    env = sb3.ClansVecEnv(PPO_GAMES, plan.players, "counter", deck=plan.deck)
+    env = sb3.ClansVecEnv(PPO_GAMES, plan.players, "counter", deck=plan.deck, env_version=0)
     spent = 0.0
 
     def timed(method: Callable[..., Any]) -> Callable[..., Any]:

@@ -35,7 +35,9 @@ Runner: TypeAlias = Callable[[Any, ByteRows], Any]
 def champion_turns(plan: Plan) -> tuple[ByteRows, ByteRows]:
     """Return turns of its own games, from every phase, shuffled."""
     champion, rng = _champion(), np.random.default_rng(plan.seed)
-    batch = BatchEnv(_GAMES, plan.players, plan.seed, deck=plan.deck)
+    batch = BatchEnv(
+        _GAMES, plan.players, plan.seed, deck=plan.deck, env_version=champion.env_version
+    )
     steps = [batch.reset()]
     while len(steps) < TURNS // _GAMES:
         steps.append(batch.step(champion.act(*steps[-1][:2], rng)))
@@ -53,7 +55,7 @@ def compiled(plan: Plan, turns: int = TURNS) -> Play:
 def reader(plan: Plan) -> Play:
     """Step on turns of its own games, each with the memory that its seat had then."""
     policy: Any = load_policy("reader")
-    batch = BatchEnv(_GAMES, plan.players, plan.seed, deck=plan.deck, env_version=1)
+    batch = BatchEnv(_GAMES, plan.players, plan.seed, deck=plan.deck)
     memory = policy.initial_memory(_GAMES * plan.players).reshape(_GAMES, plan.players, -1)
     step, rng = batch.reset(), np.random.default_rng(plan.seed)
     turns: list[tuple[Any, ...]] = []
@@ -70,7 +72,7 @@ def reader(plan: Plan) -> Play:
 def duelist(plan: Plan) -> Play:
     """Each turn is from a game of its own, since those of one round would share their passes."""
     policy, rng = load_policy("duelist"), np.random.default_rng(plan.seed)
-    batch = BatchEnv(TURNS, 2, plan.seed, deck=plan.deck, env_version=1)
+    batch = BatchEnv(TURNS, 2, plan.seed, deck=plan.deck)
     step, moments = batch.reset(), np.arange(TURNS) % _DUEL_MOVES
     obs, masks = step.observation.copy(), step.action_mask.copy()
     for moment in range(1, _DUEL_MOVES):
@@ -166,7 +168,7 @@ def _at_its_best(plan: Plan, start: Callable[[Any, ByteRows], Runner]) -> Play:
 
     def play(run: Runner, chunks: list[tuple[ByteRows, ByteRows]]) -> int:
         for chunk in chunks:
-            obs, masks = check_turns(*chunk)
+            obs, masks = check_turns(*chunk, 0)
             sample_actions(run(slot_features(obs), masks), rng.random((len(obs), 1), np.float32))
         return TURNS
 

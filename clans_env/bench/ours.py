@@ -35,12 +35,12 @@ def agent_loop(env: Any, seed: int) -> Play:
     return play
 
 
-def aec(plan: Plan, env_version: int = 0) -> Play:
+def aec(plan: Plan, env_version: int) -> Play:
     make = (clans_v0.env, clans_v1.env)[env_version]
     return agent_loop(make(num_players=plan.players, deck=plan.deck), plan.seed)
 
 
-def batch(plan: Plan, games: int, threads: int = 1, env_version: int = 0) -> Play:
+def batch(plan: Plan, games: int, env_version: int, threads: int = 1) -> Play:
     env = BatchEnv(
         games, plan.players, plan.seed, threads, copy=False, deck=plan.deck, env_version=env_version
     )
@@ -61,7 +61,7 @@ def halves_apart(plan: Plan, games: int) -> Play:
         for _ in range(steps):
             step()
 
-    tasks = [partial(repeat, batch(plan, games // 2)) for _ in range(2)]
+    tasks = [partial(repeat, batch(plan, games // 2, 0)) for _ in range(2)]
 
     def play() -> int:
         team.run(tasks)
@@ -72,7 +72,7 @@ def halves_apart(plan: Plan, games: int) -> Play:
 
 def copying(plan: Plan, games: int) -> Play:
     """Play nothing, and only copy the arrays that one step of a batch returns."""
-    step = BatchEnv(games, plan.players, plan.seed, deck=plan.deck).reset()
+    step = BatchEnv(games, plan.players, plan.seed, deck=plan.deck, env_version=0).reset()
     pairs = [(np.empty_like(array), array) for array in step]
 
     def play() -> int:
@@ -87,8 +87,9 @@ def vector(
     plan: Plan, games: int, mode: str = "vector_entry_point", opponents: str = "counter"
 ) -> Play:
     """Count the learners' moves. A step that restarts a game is no move."""
+    spec = gymnasium.spec("Clans-v0")  # made by name, it would warn that there is a later version
     envs = gymnasium.make_vec(
-        "Clans-v0", games, mode, num_players=plan.players, opponents=opponents, deck=plan.deck
+        spec, games, mode, num_players=plan.players, opponents=opponents, deck=plan.deck
     )
     policy, rng = RandomPolicy(), np.random.default_rng(plan.seed)
     observations, infos = envs.reset(seed=plan.seed)

@@ -48,8 +48,8 @@ def _against(opponents: str) -> Contender:
     return Contender(f"Gymnasium vector, against {opponents}", start)
 
 
-def _batch(name: str, games: int, **options: Any) -> Contender:
-    return Contender(name, partial(ours.batch, games=games, **options))
+def _batch(name: str, games: int, version: int, threads: int = 1) -> Contender:
+    return Contender(name, partial(ours.batch, games=games, env_version=version, threads=threads))
 
 
 def _pgx(title: str, name: str) -> Contender:
@@ -62,19 +62,19 @@ _PGX_LEDUC, _in_jax = _pgx("Leduc", "leduc_holdem"), partial(pure.clans, games=_
 # Our path first, then its rivals.
 RACES = {
     "aec": (
-        Contender("clans_v0.env()", ours.aec),
+        Contender("clans_v0.env()", partial(ours.aec, env_version=0)),
         _LEDUC,
         Contender("OpenSpiel Leduc", peers.openspiel_leduc, is_peer=True),
     ),
     "aec_v1": (Contender("clans_v1.env()", partial(ours.aec, env_version=1)), _LEDUC),
     "batch": (
-        _batch(f"BatchEnv, {_GAMES:,} games", _GAMES),
+        _batch(f"BatchEnv, {_GAMES:,} games, version 0", _GAMES, 0),
         _PGX_LEDUC,
         Contender("Only copying its output", partial(ours.copying, games=_GAMES)),
     ),
     "batch_v1": (
-        _batch(f"BatchEnv, {_GAMES:,} games, version 1", _GAMES, env_version=1),
-        _batch("The same, version 0", _GAMES),
+        _batch(f"BatchEnv, {_GAMES:,} games, version 1", _GAMES, 1),
+        _batch("The same, version 0", _GAMES, 0),
     ),
     "jax": (
         Contender(f"JAX, {_GAMES:,} games, version 1", _in_jax),
@@ -84,9 +84,9 @@ RACES = {
         Contender("The same, with Pgx's act_randomly", partial(_in_jax, act_randomly=True)),
     ),
     "threads": (
-        _batch(f"BatchEnv, {_MANY_GAMES:,} games, 2 threads", _MANY_GAMES, threads=2),
-        _batch("The same, 1 thread", _MANY_GAMES),
-        _batch("One half alone, 1 thread", _MANY_GAMES // 2),
+        _batch(f"BatchEnv, {_MANY_GAMES:,} games, 2 threads", _MANY_GAMES, 0, threads=2),
+        _batch("The same, 1 thread", _MANY_GAMES, 0),
+        _batch("One half alone, 1 thread", _MANY_GAMES // 2, 0),
         Contender("Two halves, not kept in step", partial(ours.halves_apart, games=_MANY_GAMES)),
     ),
     "vector": (

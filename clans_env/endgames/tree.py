@@ -88,7 +88,7 @@ def _play(batch: SeatedBatch, histories: Ints, actions: Ints, forced_too: bool) 
     after.play(np.arange(after.size), actions)
     if forced_too:
         games = np.flatnonzero(~after.over())
-        masks = after.observe(games, after.states["to_move"][games].astype(np.int64))[1]
+        masks = after.observe(games, after.states["to_move"][games].astype(np.int64), 0)[1]
         forced = masks.sum(axis=1, dtype=np.uint8) == 1
         after.play(games[forced], masks[forced].argmax(axis=1))
     return after

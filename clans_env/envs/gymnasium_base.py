@@ -20,7 +20,7 @@ from clans_env.support.generators import Unseeded, reseeded
 class GymnasiumBase:
     """Keeps a `spec` that survives JSON, and a generator that never-seeded copies do not share."""
 
-    env_version = 0
+    env_version = 0  # stored specs name ClansEnv and ClansVectorEnv for Clans-v0
     _spec: EnvSpec | None = None
     _np_random: np.random.Generator | None
     _np_random_seed: int | None

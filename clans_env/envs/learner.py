@@ -58,7 +58,7 @@ class Learners:
         opponents: OpponentsSpec,
         illegal_action: IllegalActionMode,
         backpack_reward: float,
-        env_version: int = 0,
+        env_version: int,
         seat: int | None = None,
     ) -> None:
         self._batch, self.size, self._count = batch, batch.size, batch.ruleset.num_players
@@ -237,7 +237,7 @@ class Learners:
         for outside in np.flatnonzero((ids < 0) | (ids >= NUM_ACTIONS))[:1]:
             raise self._refusal(games[outside], ids[outside])
         self._illegal.notice(self._refusal(games[place], ids[place]), depth=5)
-        obs, masks = self._batch.observe(games, self.seats[games])
+        obs, masks = self._batch.observe(games, self.seats[games], 0)
         legal = masks[np.arange(len(games)), ids] == 1
         if self._illegal.mode == "forfeit":
             self._batch.forfeit(games[~legal])

@@ -82,7 +82,7 @@ class ClansEnv(GymnasiumBase, gymnasium.Env[Any, Any]):
 
     def action_masks(self) -> Flags:
         """Return the learner's legal actions, as sb3-contrib asks for them."""
-        return self.game.observe(self.seat)[1].view(np.bool_)
+        return self.game.observe(self.seat, 0)[1].view(np.bool_)
 
     def render(self) -> Any:
         return self._renderer.render(self.game, self.seat)

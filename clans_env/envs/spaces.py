@@ -11,7 +11,7 @@ from clans_env.spec.observations import HIGHS
 from clans_env.support.checks import brief
 
 
-def observation_space(env_version: int = 0, dtype: Any = "int8") -> "Box[Any]":
+def observation_space(env_version: int, dtype: Any = "int8") -> "Box[Any]":
     try:
         kind = np.dtype(dtype)
     except (TypeError, ValueError, SyntaxError):

@@ -152,7 +152,7 @@ class Game:
         self._history.append((self._phase, FORFEIT))
         self._phase = OVER
 
-    def observe(self, seat: int, env_version: int = 0) -> tuple[Bytes, Bytes]:
+    def observe(self, seat: int, env_version: int = 1) -> tuple[Bytes, Bytes]:
         """Return a seat's observation and action mask, as new arrays."""
         if type(seat) is not int or not 0 <= seat < self._ruleset.num_players:
             seat = self._check_seat(seat)

@@ -135,7 +135,8 @@ class Judge:
             tables.play(games[given], moves[games[given]])
             moves[games[given]] = _NO_MOVE
             games, movers = games[~given], movers[~given]
-            probs, rewards = self._network.assess(*tables.observe(games, movers))
+            turns = tables.observe(games, movers, self._network.env_version)
+            probs, rewards = self._network.assess(*turns)
             due = unjudged[games, movers] & (states["round"][games] >= round_)
             chances[games[due], movers[due]] = chance_of(rewards[due], players)
             unjudged[games[due], movers[due]] = False

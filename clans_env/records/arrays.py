@@ -55,7 +55,7 @@ def to_arrays(
     discount: float = 1.0,
     player: str | None = None,
     unfinished: bool = False,
-    env_version: int = 0,
+    env_version: int = 1,
     hinted: bool = True,
 ) -> Moves:
     """Turn a record file, or records read from one, into arrays.

@@ -66,7 +66,7 @@ def to_transitions(
     discount: float = 1.0,
     player: str | None = None,
     unfinished: bool = False,
-    env_version: int = 0,
+    env_version: int = 1,
     hinted: bool = True,
 ) -> Transitions:
     """Return the rows of `to_arrays`, with rewards, next observations and the hidden cards.

@@ -31,7 +31,7 @@ def record_games(env: Any, path: PathLike, players: Sequence[str] | None = None)
     if isinstance(inner, ClansEnv):
         return RecordedEnv(env, path, players)
     raise ValueError(
-        f"Cannot record {brief(env)}. Pass an environment from clans_v0.env or gymnasium.make: "
+        f"Cannot record {brief(env)}. Pass an environment from clans_v1.env or gymnasium.make: "
         "batches and vector environments keep no history."
     )
 

@@ -226,7 +226,9 @@ class _Determinizations:
             surprises[theirs] += _move(model, model, tries, games[theirs], uniforms[worlds[theirs]])
         q_values = REWARDS[states["num_players"], states["winners"], 0]
         going = games[~tries.over()]
-        q_values[going] = self._guide.values(tries.observe(going, 0 * going)[0])
+        q_values[going] = self._guide.values(
+            tries.observe(going, 0 * going, self._guide.env_version)[0]
+        )
         results, controls = np.zeros((2, *actions.shape))
         results[where], controls[where] = q_values, surprises
         return _without(controls, results)

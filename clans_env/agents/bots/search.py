@@ -50,6 +50,8 @@ class SearchPolicy:
     Its first move ever compiles it, which can take half a minute.
     """
 
+    env_version = 0
+
     def __init__(self, rollouts: int = DEFAULT_ROLLOUTS) -> None:
         self.rollouts = whole_number("rollouts", rollouts, 1, MAX_ROLLOUTS)
 
@@ -60,7 +62,7 @@ class SearchPolicy:
     def act(
         self, observations: ArrayLike, action_masks: ArrayLike, rng: np.random.Generator
     ) -> Ints:
-        obs, masks = check_turns(observations, action_masks)
+        obs, masks = check_turns(observations, action_masks, 0)
         seeds = rng.integers(2**63, size=len(masks)).tolist()
         states, scratch = np.zeros(3, STATE), new_scratch()
         # One call a turn, so that Ctrl-C is heard.

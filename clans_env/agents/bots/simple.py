@@ -42,10 +42,12 @@ class Bot(ABC):
     prefers that, because a checked batch of observations costs more than such a bot's moves.
     """
 
+    env_version = 0
+
     def act(
         self, observations: ArrayLike, action_masks: ArrayLike, rng: np.random.Generator
     ) -> Ints:
-        obs, masks = check_turns(observations, action_masks)
+        obs, masks = check_turns(observations, action_masks, 0)
         actions = np.empty(len(masks), np.int64)
         self._choose(obs, masks, rng.random(len(masks)), actions)
         return actions

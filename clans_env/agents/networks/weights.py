@@ -32,7 +32,7 @@ class Weights:
 
     network: dict[str, Any]
     arrays: dict[str, NDArray[np.float32]]
-    env_version: int = 0  # of the observations that it takes
+    env_version: int  # of the observations that it takes
 
     def __post_init__(self) -> None:
         for name, array in self.arrays.items():

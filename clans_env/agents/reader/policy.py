@@ -148,7 +148,7 @@ class ReaderPolicy(TrainedPolicy):
     def _search(self, states: States, current: BeliefStates, turns: Ints) -> FloatRows:
         """Return probabilities in proportion to the network's, times exp(value / temperature)."""
         tables = SeatedBatch.around(states, new_logs(len(states)))
-        legal = tables.observe(turns, states["to_move"].astype(np.int64))[1]
+        legal = tables.observe(turns, states["to_move"].astype(np.int64), 0)[1]
         probs: FloatRows = np.where(legal, move_probs(states, current, turns), 0)
         likeliest = np.argsort(-probs, axis=1, kind="stable")[:, : self.budget]
         # No game asks for an extra when the log is full of them, but an observation might.

@@ -52,7 +52,7 @@ class ClansVecEnv(VecEnv):
         max_rounds: int | None = None,
         deck: DeckSpec = None,
         backpack_reward: float = 0.0,
-        env_version: int = 0,
+        env_version: int = 1,
         series: int = 1,
         seat: int | None = None,
         dtype: DTypeLike = "float32",
