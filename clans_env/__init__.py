@@ -1,7 +1,5 @@
 """Clans, a card game of secret placement, guessing and bluffing, for reinforcement learning."""
 
-import warnings
-
 import gymnasium
 import pettingzoo
 
@@ -79,6 +77,3 @@ for _version, _suffix in enumerate(["", "V1"]):
         order_enforce=False,
         disable_env_checker=True,
     )
-
-# Gymnasium calls every version but the highest out of date. Version 0 is here to stay.
-warnings.filterwarnings("ignore", ".*Clans-v0 is out of date", DeprecationWarning)

@@ -8,7 +8,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from clans_env.cli.arguments import Store, spelt_out
+from clans_env.cli.arguments import Store
 from clans_env.support.checks import printable
 from clans_env.support.signals import interrupted_by_termination
 from clans_env.support.version import __version__
@@ -28,11 +28,15 @@ _COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
-    parser = argparse.ArgumentParser(prog="clans", description="Clans for reinforcement learning.")
+    parser = argparse.ArgumentParser(
+        prog="clans", description="Clans for reinforcement learning.", allow_abbrev=False
+    )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in _COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+        command = commands.add_parser(
+            name, help=summary, description=f"{summary.capitalize()}.", allow_abbrev=False
+        )
         if name in argv[:1]:  # the others need not be imported
             try:
                 module = importlib.import_module(f"{__name__}.{name}")
@@ -46,7 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit its encoding
     usual, warnings.formatwarning = warnings.formatwarning, _format_warning
     try:
-        args = parser.parse_args(spelt_out(argv))
+        args = parser.parse_args(argv)
         with interrupted_by_termination():
             args.run(args)
         sys.stdout.flush()

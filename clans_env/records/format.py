@@ -20,7 +20,7 @@ from clans_env.support.parsing import read_fields
 from clans_env.support.wrapping import wrap
 
 FORMAT = "clans-record"
-VERSION = 4  # a game is written in the oldest version that can hold it
+VERSION = 4
 MAX_LINE_LENGTH = 2_000_000
 # A round has fewer extras than rows, then a placement and four reveals for each clan.
 MAX_ACTIONS = MAX_ROUNDS * (ROWS + MAX_PLAYERS * (1 + ROWS))
@@ -64,23 +64,21 @@ def encode(game: Game, players: Sequence[str] | None, human_moves: Sequence[Huma
     if not game.is_over:
         *_, game = replay(game)  # Ctrl-C may have left it halfway through a step
     deck, by_people = game.deck, _checked_human_moves(human_moves, game)
-    series = _series(game)
-    newest = series or any(each.seconds is None for each in by_people)
     record = {
         "format": FORMAT,
-        "version": 4 if newest else 3 if by_people else 2 if "position" in game.chance else 1,
+        "version": VERSION,
         "rules": {
             "num_players": game.num_players,
             "max_rounds": game.max_rounds,
             "deck": {"names": deck.names, "counts": deck.counts, "paws": deck.paws},
         },
         "players": check_players(players, game.num_players),
-        **series,
+        "series": describe_series(game._past, game),
         "chance": game.chance,
         "actions": game.actions,
         **({"human_moves": [each._asdict() for each in by_people]} if by_people else {}),
         "result": _result(game),
-        "checksum": _checksum(game, series),
+        "checksum": _checksum(game),
     }
     return json.dumps(record, separators=(",", ":"))
 
@@ -115,7 +113,7 @@ def decode(line: str) -> Record:
     for name, actual in (game.chance | _result(game)).items():
         if (stated := (chance | result)[name]) != actual:
             raise _altered(f"It gives {name} as {brief(stated)}, but play gives {brief(actual)}.")
-    if "checksum" in fields and str(fields["checksum"]).lower() != _checksum(game, _series(game)):
+    if "checksum" in fields and str(fields["checksum"]).lower() != _checksum(game):
         raise _altered("Its checksum does not match its game.")
     by_people = [
         HumanMove(**read_fields("A human move", each, HumanMove._fields))
@@ -194,11 +192,7 @@ def _result(game: Game) -> dict[str, Any]:
     }
 
 
-def _series(game: Game) -> dict[str, Any]:
-    return {} if game._past == Past() else {"series": describe_series(game._past, game)}
-
-
-def _checksum(game: Game, series: dict[str, Any]) -> str:
+def _checksum(game: Game) -> str:
     """Names are left out, so that players and treasures can be renamed."""
     chance = game.chance
     rules = [game.num_players, game.max_rounds, game.deck.counts, game.deck.paws]
@@ -206,7 +200,7 @@ def _checksum(game: Game, series: dict[str, Any]) -> str:
         *rules,
         *(chance.get(name, chance.get("position")) for name in _CHANCE),
         game.actions,
-        *series.values(),
+        *([] if game._past == Past() else [describe_series(game._past, game)]),
     ]
     return f"{zlib.crc32(json.dumps(numbers, separators=(',', ':')).encode()):08x}"
 

@@ -93,13 +93,10 @@ def test_missing_peers_are_skipped_with_the_install_command(tmp_path, monkeypatc
     assert [bool(row["ratio"]) for row in found["comparisons"]] == [0, 0, 0, 1, 1, 1, 1, 1, 1]
     assert [size["games"] for size in found["scale"]] == [1, 10, 100, 1000, 10000]
     assert 1000 < found["scale_v1"]["peak_bytes"] / found["scale_v1"]["games"] < 2000
-    first, second, third, latest = (
-        json.loads((DATA / f"bench_v{n}.json").read_text()) for n in (1, 2, 3, 4)
-    )
-    assert (found["version"], found.keys()) == (latest["version"], latest.keys())
-    assert found.keys() > third.keys() > second.keys() > first.keys()
+    stored = json.loads((DATA / "bench_v4.json").read_text())
+    assert (found["version"], found.keys()) == (stored["version"], stored.keys())
     for part in ("comparisons", "scale"):
-        assert found[part][0].keys() == third[part][0].keys() == first[part][0].keys()
+        assert found[part][0].keys() == stored[part][0].keys()
 
 
 @pytest.mark.parametrize(

@@ -1,43 +1,20 @@
-"""Every command's flags: released abbreviations last, and no flag is ignored in silence."""
+"""Every command's flags: none is guessed at, and none is ignored in silence."""
 
-import argparse
-import importlib
-import json
 from pathlib import Path
 
 import pytest
 
 from clans_env.cli import main
-from clans_env.cli.arguments import spelt_out
 
 DATA = Path(__file__).parents[1] / "data"
 RECORDS = str(DATA / "records_v1.jsonl")
-RELEASES = json.loads((DATA / "released" / "flags.json").read_text())
 
 
-def flags_today(command):
-    parser = argparse.ArgumentParser()
-    importlib.import_module(f"clans_env.cli.{command}").add_arguments(parser)
-    return {flag for each in parser._actions for flag in each.option_strings if flag[1] == "-"}
-
-
-@pytest.mark.parametrize("command", sorted(set().union(*RELEASES.values())))
-def test_every_released_abbreviation_keeps_its_meaning(command):
-    today = flags_today(command)
-    for release in RELEASES.values():
-        flags = release.get(command, "").split()
-        assert today >= set(flags)
-        for start in {flag[:end] for flag in flags for end in range(3, len(flag))}:
-            if len(meant := [flag for flag in flags if flag.startswith(start)]) == 1:
-                assert spelt_out([command, start, f"{start}=1"])[1:] == [*meant, f"{meant[0]}=1"]
-    # A new flag may not be named as an old one's abbreviation.
-    assert spelt_out([command, *today])[1:] == [*today]
-
-
-def test_an_abbreviation_reaches_the_command_and_leaves_values_alone(capsys):
-    assert main(["arena", "random", "counter", "--p", "2", "--g=4", "--se", "1", "--q"]) == 0
-    assert "2 players" in capsys.readouterr().out
-    assert spelt_out(["replay", "--", "--p"]) == ["replay", "--", "--p"]
+@pytest.mark.parametrize("line", ["--vers arena a", "arena random counter --play 2"])
+def test_a_flag_is_not_taken_by_its_start(line, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(line.split())
+    assert "unrecognized arguments" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("mode", [["--list"], ["--ending", "backpacks"]])

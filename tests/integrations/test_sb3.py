@@ -16,7 +16,6 @@ from clans_env import IllegalActionError, OpponentPool, decode_observation, load
 from clans_env.integrations.sb3 import (
     ClansPolicy,
     ClansVecEnv,
-    SlotNetwork,
     export_weights,
     load_zip,
 )

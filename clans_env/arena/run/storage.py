@@ -35,10 +35,9 @@ def provenance(tallies: Tallies, suite: str | None) -> dict[str, Any]:
     match = next(iter(tallies))
     entrants = {each.name: each for match in tallies for each in match.entrants}
     deck = {key: list(value) for key, value in dataclasses.asdict(match.ruleset.deck).items()}
-    # Series have a name of their own, so that a release that has none refuses to resume them.
-    rules: dict[str, Any] = (
-        {"name": "clans-v1", "series": match.series} if match.series > 1 else {"name": "clans-v0"}
-    )
+    rules: dict[str, object] = {"name": "clans-v1"}
+    if match.series > 1:
+        rules["series"] = match.series
     if opening := match.ruleset.position:
         rules["position"] = opening.name or describe_opening(match.ruleset)
     return {
@@ -169,7 +168,7 @@ def _check_same_run(saved: Any, tallies: Tallies, suite: str | None) -> dict[str
         _check_same(key, saved[key], now[key])
     _check_same("series", *(dict(run["rules"]).get("series", 1) for run in (saved, now)))
     _check_same("the position", *(dict(run["rules"]).get("position") for run in (saved, now)))
-    for key in ("name", "max_rounds", "deck"):
+    for key in ("max_rounds", "deck"):
         _check_same(f"rules.{key}", saved["rules"][key], now["rules"][key])
     if suite and len(saved["matches"]) != len(tallies):
         raise ValueError(

@@ -8,6 +8,5 @@ from clans_env.integrations.sb3.export import export_weights
 from clans_env.integrations.sb3.policy import ClansPolicy
 from clans_env.integrations.sb3.vec_env import ClansVecEnv
 from clans_env.integrations.sb3.zips import load_zip
-from clans_env.learn.network import SlotNetwork
 
-__all__ = ["ClansPolicy", "ClansVecEnv", "SlotNetwork", "export_weights", "load_zip"]
+__all__ = ["ClansPolicy", "ClansVecEnv", "export_weights", "load_zip"]

@@ -54,7 +54,7 @@ def load_zip(path: PathLike, vec_normalize: PathLike | None = None) -> Any:
         )
     elif statistics := statistics_for(model, vec_normalize):
         digest = hashlib.sha256(data + np.hstack(statistics).tobytes()).hexdigest()
-        kind = _LstmPolicy if recurrent else _NormalizedPolicy
+        kind = _LstmPolicy if recurrent else _TorchPolicy
         return kind(model.policy, version, statistics, digest)
     if recurrent:
         return _LstmPolicy(model.policy, version)
@@ -100,16 +100,11 @@ class _TorchPolicy(_Actor):
     def act(
         self, observations: ArrayLike, action_masks: ArrayLike, rng: np.random.Generator
     ) -> Ints:
-        return _draw(self._run(observations, action_masks), rng)
+        return _draw(self.probabilities(observations, action_masks), rng)
 
-    def _run(self, observations: ArrayLike, action_masks: ArrayLike) -> Any:
+    def probabilities(self, observations: ArrayLike, action_masks: ArrayLike) -> FloatRows:
         seen, masks = check_turns(observations, action_masks, self.env_version)
         return self._distribution(seen, masks).distribution.probs.numpy() * masks
-
-
-class _NormalizedPolicy(_TorchPolicy):
-    # Its parent has none: released suites sample that policy, and must keep giving the same games.
-    probabilities = _TorchPolicy._run
 
 
 class _LstmPolicy(_Actor):
