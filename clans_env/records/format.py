@@ -146,7 +146,6 @@ def _checked_human_moves(given: Sequence[HumanMove], game: Game) -> tuple[HumanM
 
 def _parse(line: str) -> dict[str, Any]:
     try:
-        parsing.check_decoded(line)
         record = json.loads(line.strip(), object_pairs_hook=_without_repeats, parse_float=_number)
     except json.JSONDecodeError as error:
         cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"

@@ -1,8 +1,8 @@
 """Reading text files as people save them, with errors that name the line."""
 
-import codecs
 import difflib
 import io
+import json
 import re
 import tomllib
 from collections.abc import Collection, Iterator
@@ -17,7 +17,6 @@ TOO_DEEP = f"It nests more than {MAX_NESTING} levels deep."
 MAX_TOML_LINES = 500
 MAX_TOML_LINE_LENGTH = 2000
 
-_UNDECODED = re.compile("[\udc80-\udcff]")
 _QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*["]"""
 _STRING_OR_COMMENT = re.compile(rf"({_QUOTED})(\s*=)?|#.*")
 _DEEP_KEY = re.compile(rf"[\s\[]*+(?:(?:[\w-]+|{_QUOTED})\s*\.\s*){{{MAX_NESTING + 1}}}")
@@ -37,22 +36,22 @@ def at_line(path: PathLike, number: int, cause: object) -> str:
 
 
 def numbered_lines(path: PathLike, max_length: int) -> Iterator[tuple[int, str]]:
-    """Yield a file's lines, whatever their ending. Pass each to `check_decoded` before use."""
-    with user_path(path).open("rb") as file:
-        utf16 = file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        encoding, errors = ("utf-16", "replace") if utf16 else ("utf-8", "surrogateescape")
-        with io.TextIOWrapper(file, encoding, errors) as text:
+    """Yield a file's lines, whatever their ending and their byte-order mark."""
+    number = 0
+    with (
+        user_path(path).open("rb") as file,
+        io.TextIOWrapper(file, json.detect_encoding(file.peek(4))) as text,
+    ):
+        try:
             for number, line in enumerate(iter(lambda: text.readline(max_length + 1), ""), 1):
                 if len(line.removesuffix("\n")) > max_length:
                     cause = f"It is longer than the limit of {max_length:,} characters."
                     raise ValueError(at_line(path, number, f"{cause} Is this the right file?"))
-                # Joining files leaves byte-order marks in the middle too.
-                yield number, line.removeprefix("\ufeff")
-
-
-def check_decoded(line: str) -> None:
-    if _UNDECODED.search(line):
-        raise ValueError("It is not UTF-8 text. Save the file as UTF-8.")
+                yield number, line.removeprefix("\ufeff")  # joined files have marks within
+        except UnicodeDecodeError as error:  # in a block of lines that is read ahead
+            number += 1 + error.object.count(b"\n", 0, error.start)
+            cause = f"It is not {error.encoding.upper()} text. Save the file as UTF-8."
+            raise ValueError(at_line(path, number, cause)) from None
 
 
 def check_nesting(value: object) -> None:
@@ -162,7 +161,6 @@ class TomlFile:
     def _tidy(self, number: int, line: str) -> str:
         line = SPACE.sub(" ", line)  # pasted text and other keyboards bring them
         try:
-            check_decoded(line)
             if number > MAX_TOML_LINES:
                 raise ValueError(f"The file may have at most {MAX_TOML_LINES} lines. Shorten it.")
             if _DEEP_KEY.match(line):  # tomllib's cost grows with the square of a key's depth

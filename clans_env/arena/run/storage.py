@@ -144,6 +144,8 @@ def read(path: Path) -> dict[str, Any]:
         raise ValueError(f"It is larger than the limit of {MAX_FILE_BYTES:,} bytes.")
     try:
         saved = json.loads(path.read_bytes())  # this detects UTF-16 and byte-order marks
+    except UnicodeDecodeError as error:
+        raise ValueError(f"It is not {error.encoding.upper()} text. Save it as UTF-8.") from None
     except (ValueError, RecursionError) as error:
         cause = f"It is cut off, or not JSON ({error})"
         raise ValueError(f"{cause}. Name the file that the run wrote.") from None
