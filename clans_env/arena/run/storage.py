@@ -35,10 +35,9 @@ def provenance(tallies: Tallies, suite: str | None) -> dict[str, Any]:
     match = next(iter(tallies))
     entrants = {each.name: each for match in tallies for each in match.entrants}
     deck = {key: list(value) for key, value in dataclasses.asdict(match.ruleset.deck).items()}
-    # Series have a name of their own, so that a release that has none refuses to resume them.
-    rules: dict[str, Any] = (
-        {"name": "clans-v1", "series": match.series} if match.series > 1 else {"name": "clans-v0"}
-    )
+    rules: dict[str, object] = {"name": "clans-v1"}
+    if match.series > 1:
+        rules["series"] = match.series
     if opening := match.ruleset.position:
         rules["position"] = opening.name or describe_opening(match.ruleset)
     return {
@@ -145,6 +144,8 @@ def read(path: Path) -> dict[str, Any]:
         raise ValueError(f"It is larger than the limit of {MAX_FILE_BYTES:,} bytes.")
     try:
         saved = json.loads(path.read_bytes())  # this detects UTF-16 and byte-order marks
+    except UnicodeDecodeError as error:
+        raise ValueError(f"It is not {error.encoding.upper()} text. Save it as UTF-8.") from None
     except (ValueError, RecursionError) as error:
         cause = f"It is cut off, or not JSON ({error})"
         raise ValueError(f"{cause}. Name the file that the run wrote.") from None
@@ -169,7 +170,7 @@ def _check_same_run(saved: Any, tallies: Tallies, suite: str | None) -> dict[str
         _check_same(key, saved[key], now[key])
     _check_same("series", *(dict(run["rules"]).get("series", 1) for run in (saved, now)))
     _check_same("the position", *(dict(run["rules"]).get("position") for run in (saved, now)))
-    for key in ("name", "max_rounds", "deck"):
+    for key in ("max_rounds", "deck"):
         _check_same(f"rules.{key}", saved["rules"][key], now["rules"][key])
     if suite and len(saved["matches"]) != len(tallies):
         raise ValueError(
