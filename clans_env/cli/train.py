@@ -11,8 +11,7 @@ from typing import Any, get_args
 
 from clans_env.agents.policy import Policy
 from clans_env.arena import evaluate
-from clans_env.endgames import exploitability
-from clans_env.game.catalog import is_named
+from clans_env.endgames.measure import while_training
 from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS
 from clans_env.learn import TrainingSettings
 from clans_env.learn.api import Request
@@ -102,8 +101,10 @@ def _results(policy: Policy, settings: TrainingSettings) -> Iterator[str]:
                 f"  against {field:9}{found.win_share:.3f} [{low:.3f}, {high:.3f}] in "
                 f"{found.games:,} games"
             )
-    if is_named(name := settings.position) and settings.series == 1:
-        yield f"Its exploitability on {name} is {exploitability(policy, name)[name]}."
+    rules = settings.rulesets()[0]
+    if settings.series == 1 and (exact := while_training(policy, rules, settings.steps)):
+        name = settings.position if isinstance(settings.position, str) else "this position"
+        yield f"Its exploitability on {name} is {exact}."
 
 
 def _commands(spec: str, settings: TrainingSettings) -> Iterator[str]:

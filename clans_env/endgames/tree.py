@@ -1,117 +1,132 @@
-"""Every way that a small game can go, as arrays, and the best response within them."""
+"""A last round's public lines of play, with each clan's hands as a vector along them.
 
-from dataclasses import dataclass
-from itertools import permutations, product
-from typing import Any
+An information state is a line and the mover's hand. A *sequence* is such a state and an action, and
+a *plan* gives each sequence the chance that its clan's own deal and moves lead to it. Sequence 0
+pads arrays, and sequence 1 + c is clan c's before it has moved.
+"""
+
+from collections.abc import Iterator
+from typing import Annotated, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clans_env.batch.seated import SeatedBatch
-from clans_env.engine.state import States
-from clans_env.game import Game
-from clans_env.spec.actions import NUM_ACTIONS
-from clans_env.spec.arrays import ByteRows, Floats, Ints
-from clans_env.spec.game import FACE_DOWN, VALUES
-from clans_env.spec.rewards import REWARDS
+from clans_env.endgames.tables import NO_HAND, Layer, layers
+from clans_env.game.ruleset import RuleSet
+from clans_env.spec.actions import PLACE, PLACEMENTS
+from clans_env.spec.arrays import ByteRows, Floats, IntRows, Ints
+from clans_env.spec.game import UNPLACED
 
-SEATS = 2
-_AT_ONCE = 4096  # histories, since the largest game's would take gigabytes together
-
-
-def deal_every_way(game: Game) -> States:
-    """Return the game's state with each possible deal of its face-down cards, in sorted order."""
-    state = game._states[0]
-    hidden = state["status"] == FACE_DOWN
-    by_clan = [
-        permutations(
-            sorted(set(range(1, VALUES + 1)) - set(cards[~down].tolist())), int(down.sum())
-        )
-        for cards, down in zip(state["cards"], hidden, strict=True)
-    ]
-    deals = [sum(hands, ()) for hands in product(*by_clan)]
-    states = np.repeat(game._states, len(deals))
-    states["cards"][:, hidden] = deals
-    return states
+AT_ONCE = 4096  # lines or information states
+# (lines, clans, places): the last sequence of each of the table's hands.
+Held: TypeAlias = Annotated[NDArray[np.int64], np.int64, 3]
+Number = TypeVar("Number", bound=np.generic)
 
 
-@dataclass(frozen=True)
-class Turn:
-    """One turn of placing or guessing, in every history that lasts so long.
+class Turn(NamedTuple):
+    """The lines that last until one turn, in the order of those that they continue."""
 
-    Version 1 recalls the whole round, so each distinct observation is one information state.
-    """
+    layer: Layer
+    sequences: slice  # by information state, and then by column
+    tables: Ints  # (lines,)
+    origins: Ints  # (lines,): the line that each continues
+    steps: Ints  # (lines,): and by which of that turn's onward steps
+    firsts: Ints  # (lines + 1,): each line's first information state
+    parents: Ints  # (states,): the seat's last sequence
 
-    seat: int
-    obs: ByteRows  # by information state
-    masks: ByteRows
-    parents: Ints  # by information state: the seat's state in its previous turn, or -1
-    parent_actions: Ints  # and its action there
-    knowing: Ints  # by history: its information state
-    histories: Ints  # by move: where it is made
-    actions: Ints
-    going_on: Ints  # the moves that lead to the next turn's histories, in order
-    rewards: Floats  # by move: seat 0's, which is 0 until the end
+    def rows(self, by_sequence: NDArray[Number]) -> NDArray[Number]:
+        """Return a view of this turn's part, of shape (states, columns)."""
+        return by_sequence[self.sequences].reshape(len(self.parents), -1)
 
+    def lines(self, states: Ints) -> Ints:
+        return self.firsts.searchsorted(states, "right") - 1
 
-def unfold(game: Game, skip_forced: bool = False) -> list[Turn]:
-    """Let the engine play every legal move in every deal. The game must end in this round.
-
-    Only the round's last move can be forced. `skip_forced` makes it a part of the one before.
-    """
-    states, turns = deal_every_way(game), []
-    batch = SeatedBatch.around(states, np.repeat(game._log[None], len(states), axis=0))
-    last_moves = np.full((SEATS, 2, batch.size), -1)  # each seat's state and action, by history
-    while batch.size:
-        seat = int(batch.states["to_move"][0])
-        obs, masks, first, knowing = batch.distinct_turns(env_version=1)
-        histories, actions = np.divmod(np.flatnonzero(masks[knowing]), NUM_ACTIONS)
-        winners, over = np.empty(len(actions), np.uint8), np.empty(len(actions), bool)
-        for start in range(0, len(actions), _AT_ONCE):
-            part = slice(start, start + _AT_ONCE)
-            after = _play(batch, histories[part], actions[part], skip_forced)
-            winners[part], over[part] = after.states["winners"], after.over()
-        going_on, rewards = np.flatnonzero(~over), REWARDS[SEATS, winners, 0]
-        parents, before = last_moves[seat][:, first]
-        turns.append(
-            Turn(seat, obs, masks, parents, before, knowing, histories, actions, going_on, rewards)
-        )
-        histories, actions = histories[going_on], actions[going_on]
-        batch, last_moves = _play(batch, histories, actions, False), last_moves[..., histories]
-        last_moves[seat] = knowing[histories], actions
-    return turns
+    def actions(self, states: Ints) -> IntRows:
+        """Return the action in each column of these states, or -1."""
+        return self.layer.actions[self.tables[self.lines(states)]]
 
 
-def _play(batch: SeatedBatch, histories: Ints, actions: Ints, forced_too: bool) -> SeatedBatch:
-    """Return copies of these histories, after these actions."""
-    after = batch.copy(histories)
-    after.play(np.arange(after.size), actions)
-    if forced_too:
-        games = np.flatnonzero(~after.over())
-        masks = after.observe(games, after.states["to_move"][games].astype(np.int64), 0)[1]
-        forced = masks.sum(axis=1, dtype=np.uint8) == 1
-        after.play(games[forced], masks[forced].argmax(axis=1))
-    return after
+class Part(NamedTuple):
+    """Some lines of a turn. The mover's `held` are those of the turn's first column."""
+
+    turn: Turn
+    lines: slice
+    held: Held
 
 
-def best_response(turns: list[Turn], probs: list[NDArray[Any]], seat: int) -> float:
-    """Return the most that `seat` can expect, if the other plays by `probs[turn][state]`."""
-    reach, weights = np.full(len(turns[0].knowing), 1 / len(turns[0].knowing)), []
-    for turn, table in zip(turns, probs, strict=True):
-        weight = reach[turn.histories]
-        if turn.seat != seat:
-            weight = weight * table[turn.knowing[turn.histories], turn.actions]
-        weights.append(weight)
-        reach = weight[turn.going_on]
-    # Values are counterfactual: weighted by the chance that the deal and the other lead there.
-    values: Any = np.zeros(0)
-    for turn, weight in zip(turns[::-1], weights[::-1], strict=True):
-        gains = weight * turn.rewards * (-1 if seat else 1)
-        gains[turn.going_on] = values
-        if turn.seat == seat:
-            knowing = turn.knowing[turn.histories]
-            totals = np.bincount(knowing * NUM_ACTIONS + turn.actions, gains, turn.masks.size)
-            totals = np.where(turn.masks, totals.reshape(turn.masks.shape), -np.inf)
-            gains *= turn.actions == totals.argmax(axis=1)[knowing]
-        values = np.bincount(turn.histories, gains)
-    return float(values.sum())
+class Tree:
+    """The game from a rule set's position, which must be in its last round."""
+
+    def __init__(self, rules: RuleSet, skip_forced: bool = True) -> None:
+        self.players = rules.num_players
+        self._start = SeatedBatch.around(rules.new_state(), rules.new_log()[None])
+        self.turns: list[Turn] = []
+        self.size = 1 + int(self._start.states["num_clans"][0])  # in sequences
+        tables = origins = steps = np.zeros(1, np.int64)
+        for layer in layers(self._start.states, skip_forced):
+            firsts = np.concatenate([[0], layer.states()[tables].cumsum()])
+            sequences = slice(self.size, self.size + int(firsts[-1]) * layer.actions.shape[1])
+            parents, self.size = np.empty(firsts[-1], np.int64), sequences.stop
+            self.turns.append(Turn(layer, sequences, tables, origins, steps, firsts, parents))
+            origins, steps = spans(layer.onward.firsts, tables)
+            tables = layer.onward.targets[steps]
+        for _ in self.parts():  # which fills in the parents
+            pass
+
+    def new_plan(self) -> Floats:
+        """Return a plan that has only the chances of the hands that are dealt."""
+        plan, hands = np.zeros(self.size), (self.turns[0].layer.hands[0] != NO_HAND).sum(axis=1)
+        hands[[turn.layer.seat for turn in self.turns if turn.layer.placing]] = 1
+        plan[1 : 1 + len(hands)] = 1 / hands
+        return plan
+
+    def parts(self) -> Iterator[Part]:
+        """Go through every line, a few at a time, so that their vectors need little memory."""
+        possible = self.turns[0].layer.hands != NO_HAND
+        return self._parts(0, slice(0, 1), possible * np.arange(1, 1 + possible.shape[1])[:, None])
+
+    def _parts(self, number: int, lines: slice, held: Held) -> Iterator[Part]:
+        turn, places = self.turns[number], np.arange(held.shape[2])
+        layer, own, firsts = turn.layer, held[:, turn.layer.seat], turn.firsts[lines, None]
+        knowing = places < layer.states()[turn.tables[lines], None]
+        turn.parents[(firsts + places)[knowing]] = own[knowing]
+        moved = places if layer.placing else (firsts + places) * layer.actions.shape[1]
+        own[:] = np.where(own, turn.sequences.start + moved, 0)
+        yield Part(turn, lines, held)
+        for later in self.turns[number + 1 : number + 2]:
+            begin, end = later.origins.searchsorted([lines.start, lines.stop]).tolist()
+            for first in range(begin, end, AT_ONCE):
+                part = slice(first, min(first + AT_ONCE, end))
+                before, steps = held[later.origins[part] - lines.start], later.steps[part]
+                before[:, layer.seat] += layer.onward.columns[steps, None]
+                possible = later.layer.hands[later.tables[part]] != NO_HAND
+                after = np.zeros(possible.shape, np.int64)
+                after[possible] = before[layer.onward.fits[steps]]
+                yield from self._parts(number + 1, part, after)
+
+    def observe(self, number: int, states: Ints, env_version: int) -> tuple[ByteRows, ByteRows]:
+        """Return what a turn's mover sees in these states, by playing a game to each."""
+        turn, games = self.turns[number], np.arange(len(states))
+        lines, seat = turn.lines(states), turn.layer.seat
+        hands = turn.layer.hands[turn.tables[lines], :, 0].astype(np.int64)
+        hands[:, seat] = turn.layer.hands[turn.tables[lines], seat, states - turn.firsts[lines]]
+        moves = []
+        for back in range(number, 0, -1):
+            later, earlier = self.turns[back], self.turns[back - 1]
+            layer, steps, lines = earlier.layer, later.steps[lines], later.origins[lines]
+            public = layer.actions[earlier.tables[lines], layer.onward.columns[steps]]
+            moves.append(PLACE + hands[:, layer.seat] if layer.placing else public)
+        batch, clans = self._start.copy(0 * games), slice(hands.shape[1])
+        placed = batch.states["status"][:, clans] != UNPLACED
+        batch.states["cards"][:, clans] = PLACEMENTS[hands] * placed
+        for actions in reversed(moves):
+            batch.play(games, actions)
+        return batch.observe(games, np.full(len(games), seat), env_version)
+
+
+def spans(firsts: Ints, owners: Ints) -> tuple[Ints, Ints]:
+    """List the numbers from each owner's first to the next one's, after that owner's place."""
+    counts = firsts[owners + 1] - firsts[owners]
+    places = np.arange(len(owners)).repeat(counts)
+    return places, np.arange(len(places)) + (firsts[owners] - counts.cumsum() + counts)[places]

@@ -7,7 +7,7 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from clans_env.game.catalog import NAMES, ROUNDS, is_named, named_position
+from clans_env.game.catalog import GAMES, is_named, named_position
 from clans_env.game.positions import describe_position, read_position
 from clans_env.game.ruleset import DEFAULT_DECK, DEFAULT_MAX_ROUNDS, Opening, RuleSet
 from clans_env.support.checks import brief
@@ -29,7 +29,7 @@ def rules_of(num_players: object, deck: object, max_rounds: object, position: ob
         its = named_rules(str(position))
         _check_named(str(position), its.max_rounds, rules, max_rounds)
     elif isinstance(position, str) and not os.path.lexists(user_path(position)):
-        cause = f"The position is no file, and none of {', '.join(NAMES + ROUNDS)}"
+        cause = f"The position is no file, and none of {', '.join(GAMES)}"
         raise FileNotFoundError(errno.ENOENT, cause, position)
     else:
         its = _starting_at(position, rules)

@@ -15,8 +15,7 @@ from clans_env.agents.modules.state import copy_of
 from clans_env.agents.policy import Policy, check_players
 from clans_env.agents.registry import load_policy
 from clans_env.batch.memory import check_room, keep_freed_memory
-from clans_env.endgames import exploitability
-from clans_env.game.catalog import is_named
+from clans_env.endgames.measure import while_training
 from clans_env.learn.modules import (
     Actor,
     check_device,
@@ -262,8 +261,9 @@ class Trainer:
                 share = win_share(policy, field, rules, self.settings)
                 run.record(name_of(spec), rules.num_players, share)
         # The solved game is a lone one, which a network that trains on series never sees.
-        if is_named(name := self.settings.position) and self.settings.series == 1:
-            run.record_exploitability(exploitability(policy, name)[name].mean)
+        game, moves = self.settings.rulesets()[0], self.settings.steps // self.settings.checkpoints
+        if self.settings.series == 1 and (found := while_training(policy, game, moves)):
+            run.record_exploitability(found.mean)
 
     @torch.no_grad()
     def log(self, figures: Mapping[str, Tensor | float], weights: Tensor | None = None) -> None:

@@ -1,68 +1,49 @@
-"""What a whole round's simpler strategies cost. `python -m tests.endgames.costs` prints it."""
+"""What simpler strategies cost a seat. `python -m tests.endgames.costs NAME` prints it."""
 
 import sys
-from dataclasses import replace
 
 import numpy as np
 
-from clans_env import endgames
-from clans_env.endgames.tree import unfold
-from clans_env.spec.observations import RECALLING
-from tests.endgames.solver import solve
+from clans_env.endgames.catalog import ROUNDS, last_round
+from clans_env.endgames.response import payoffs
+from clans_env.endgames.tree import Tree
+from clans_env.spec.actions import GUESS, REVEAL
+from clans_env.spec.game import VALUES
+from tests.endgames.solver import every_state, legal, owners, payoff_matrix, solve
 
 
-def regrouped(turn, obs):
-    """Return the turn with these observations by history, which make its information states."""
-    _, first, knowing = np.unique(obs.view(f"V{obs.shape[1]}")[:, 0], True, True)
-    return replace(turn, obs=obs[first], masks=turn.masks[turn.knowing[first]], knowing=knowing)
+def unheard(tree, seat):
+    """Give each sequence the first that is like it, if `seat` hears no value in others' misses."""
+    merged, alike = np.arange(tree.size), np.zeros(1, int)  # by line: the first that sounds alike
+    for earlier, turn in zip(tree.turns, tree.turns[1:], strict=False):
+        # The next table shows which card was turned up, and whether it was hit.
+        columns = earlier.layer.onward.columns[turn.steps] * (earlier.layer.seat == seat)
+        heard = np.ravel_multi_index((alike[turn.origins], turn.tables, columns), [2**20] * 3)
+        _, firsts, which = np.unique(heard, return_index=True, return_inverse=True)
+        alike = firsts[which]
+        if turn.layer.seat == seat:
+            lines = turn.lines(states := every_state(turn))
+            turn.rows(merged)[:] = turn.rows(merged)[
+                states - turn.firsts[lines] + turn.firsts[alike[lines]]
+            ]
+    return merged
 
 
-def unheard(turns, seat):
-    """Return the game in which `seat` is not told the values that are named for its cards."""
-    changed = list(turns)
-    for number in range(seat, len(turns), 2):
-        obs = turns[number].obs.copy()
-        obs.view(RECALLING)["named"][:, 0, 0] = 0
-        changed[number] = regrouped(turns[number], obs[turns[number].knowing])
-    return changed
+def fixed(tree, seat, column):
+    """Flag all sequences but those of the seat's other placements, and of what follows them."""
+    allowed = np.ones(tree.size, bool)
+    for turn in tree.turns:
+        turn.rows(allowed)[:] = allowed[turn.parents, None]
+        if turn.layer.placing and turn.layer.seat == seat:
+            turn.rows(allowed)[0] = np.arange(turn.layer.actions.shape[1]) == column
+    return allowed
 
 
-def fixed(turns, seat, placement):
-    """Return the game in which `seat` has only this placement."""
-    changed, alive = [], np.ones(1, bool)
-    for number, turn in enumerate(turns):
-        if number == seat:
-            turn = replace(turn, masks=turn.masks * (np.arange(turn.masks.shape[1]) == placement))
-        kept = alive[turn.histories] & (turn.masks[turn.knowing[turn.histories], turn.actions] > 0)
-        turn_left = replace(
-            turn,
-            knowing=turn.knowing[alive],
-            histories=(alive.cumsum() - 1)[turn.histories[kept]],
-            actions=turn.actions[kept],
-            going_on=(kept.cumsum() - 1)[turn.going_on[kept[turn.going_on]]],
-            rewards=turn.rewards[kept],
-        )
-        changed.append(regrouped(turn_left, turn.obs[turn_left.knowing]))
-        alive = kept[turn.going_on]
-    return changed
+def cost_of_fixing(tree, value, seat):
+    placements = range(tree.turns[seat].layer.actions.shape[1])
+    values = [solve(tree, allowed=fixed(tree, seat, each))[0] for each in placements]
+    return min((value - each) * (-1 if seat else 1) for each in values)
 
 
-def cost_of_fixing(turns, value, seat):
-    placements = np.flatnonzero(turns[seat].masks[0])
-    return min(_loss(fixed(turns, seat, each), value, seat) for each in placements)
-
-
-def cost_of_not_hearing(turns, value, seat):
-    return _loss(unheard(turns, seat), value, seat)
-
-
-def _loss(turns, value, seat):
-    return (value - solve(turns)[0]) * (-1 if seat else 1)
-
-
-if __name__ == "__main__":
-    for name in sys.argv[1:] or endgames.ROUNDS:
-        turns = unfold(endgames.new_game(name), skip_forced=True)
-        print(f"{name} has the value {(value := solve(turns)[0]):.6f}", flush=True)
-        for cost in cost_of_not_hearing, cost_of_fixing:
-            print(" ", cost.__name__, *(f"{cost(turns, value, seat):.6f}" for seat in (0, 1)))
+def cost_of_not_hearing(tree, value, seat):
+    return (value - solve(tree, merged=unheard(tree, seat))[0]) * (-1 if seat else 1)

@@ -1,67 +1,134 @@
-"""An endgame's exact solution, as a linear programme over sequences of moves."""
+"""Equilibria and simpler strategies, as plans, to check the figures of docs/endgames.md."""
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
 
-
-def sequence_form(turns):
-    """Return seat 0's payoff matrix, each seat's flow constraints, and each turn's sequences."""
-    deals = len(turns[0].knowing)
-    last = np.zeros((deals, 2), int)  # each seat's sequence so far, by history
-    sequences, states, flows = [1, 1], [1, 1], [[(0, 0, 1)], [(0, 0, 1)]]
-    payoffs, numbers = [], []
-    for turn in turns:
-        seat, (state, action) = turn.seat, turn.masks.nonzero()
-        number = np.zeros(turn.masks.shape, int)
-        number[state, action] = sequences[seat] + np.arange(len(state))
-        flows[seat] += [(states[seat] + s, number[s, a], 1) for s, a in np.argwhere(turn.masks)]
-        before = dict(zip(turn.knowing.tolist(), last[:, seat].tolist(), strict=True))
-        flows[seat] += [(states[seat] + s, sequence, -1) for s, sequence in before.items()]
-        sequences[seat] += len(state)
-        states[seat] += len(turn.masks)
-        last = last[turn.histories]
-        last[:, seat] = number[turn.knowing[turn.histories], turn.actions]
-        payoffs.append(np.column_stack([last, turn.rewards / deals]))
-        numbers.append(number)
-        last = last[turn.going_on]
-    return _matrix(np.concatenate(payoffs), sequences), [_matrix(each) for each in flows], numbers
+from clans_env.endgames.response import payoffs
+from clans_env.endgames.tables import NO_HAND
+from clans_env.endgames.tree import spans
+from clans_env.spec.rewards import REWARDS
 
 
-def _matrix(entries, shape=None):
-    rows, columns, values = np.transpose(entries)
-    return sparse.csr_array((values, (rows.astype(int), columns.astype(int))), shape)
+def every_state(turn):
+    return np.arange(len(turn.parents))
 
 
-def solve(turns):
-    """Return the most that seat 0 can make sure of, and an equilibrium's strategies, by turn."""
-    payoffs, (own, other), numbers = sequence_form(turns)
+def legal(turn):
+    return turn.actions(every_state(turn)) >= 0
+
+
+def owners(tree):
+    """Return the clan of each sequence."""
+    clans = np.arange(tree.size) - 1
+    for turn in tree.turns:
+        clans[turn.sequences] = turn.layer.seat
+    return clans
+
+
+def plan_of(tree, odds):
+    """Return the plan that has these odds, by turn, state and column."""
+    plan = tree.new_plan()
+    for turn, each in zip(tree.turns, odds, strict=True):
+        each = np.where(each.any(axis=1, keepdims=True), each, legal(turn))
+        turn.rows(plan)[:] = each * (plan[turn.parents] / each.sum(axis=1))[:, None]
+    return plan
+
+
+def rewards(tree, plans):
+    """Return each seat's expected reward, when each plays by its own of these plans."""
+    clans = owners(tree)
+    plan = np.choose(clans.clip(0, tree.players - 1), plans)
+    return np.bincount(clans[1:], (plan * payoffs(tree, plan))[1:])[: tree.players]
+
+
+def count_histories(tree):
+    """Count as OpenSpiel does: the root, each deal, and each move in each."""
+    chances = tree.new_plan()[1 : tree.turns[0].sequences.start]
+    total = 1 + (deals := round(1 / chances.prod()))
+    for turn in tree.turns:
+        layer = turn.layer
+        moves = (layer.actions >= 0).sum(axis=1)
+        if layer.placing:
+            total += (deals := deals * moves[0])
+        else:
+            total += (moves * (layer.hands != NO_HAND).sum(axis=2).prod(axis=1))[turn.tables].sum()
+    return total
+
+
+def payoff_matrix(tree):
+    """Return seat 0's rewards at two players, by its last sequence and by seat 1's."""
+    entries, virtual = [], tree.new_plan()[3]
+    for turn, lines, held in tree.parts():
+        endings = turn.layer.endings
+        places, steps = spans(endings.firsts, turn.tables[lines])
+        fits, last = endings.fits[steps], held[places]
+        last[:, turn.layer.seat] += endings.columns[steps, None]
+        paid = REWARDS[2, endings.targets[steps], 0] * virtual * fits[:, 2].sum(axis=1)
+        step, own, other = np.nonzero(fits[:, 0, :, None] & fits[:, 1, None])
+        pairs = last[step, 0, own].astype(np.int32), last[step, 1, other].astype(np.int32)
+        entries.append((paid[step], *pairs))
+    paid, *pairs = map(np.concatenate, zip(*entries, strict=True))
+    return sparse.csr_array((paid, tuple(pairs)), (tree.size, tree.size))
+
+
+def solve(tree, allowed=None, merged=None):
+    """Return seat 0's value and an equilibrium at two players, by a linear programme.
+
+    Only `allowed` sequences are played, and each is played as the one that `merged` gives it.
+    """
+    merged = np.arange(tree.size) if merged is None else merged
+    used = np.arange(tree.size) < tree.turns[0].sequences.start
+    flows = [(np.arange(2), np.arange(1, 3), np.ones(2))]  # equation, sequence and factor
+    for turn in tree.turns:
+        turn.rows(used)[:] = legal(turn)
+        equations = turn.rows(merged)[:, 0]  # a state's is numbered by its first sequence
+        states = np.flatnonzero(equations == turn.rows(np.arange(tree.size))[:, 0])
+        sequences = turn.rows(merged)[states]
+        flows.append((sequences[:, 0].repeat(sequences.shape[1]), sequences.ravel(), 1))
+        flows.append((equations[states], merged[turn.parents[states]], -1))
+    rows, columns, factors = np.hstack([np.broadcast_arrays(*each) for each in flows])
+    square = tree.size, tree.size
+    flow = sparse.csr_array((factors, (rows.astype(int), columns.astype(int))), square)
+    merge = sparse.csr_array((np.ones(tree.size), (np.arange(tree.size), merged)), square)
+    used &= (merged == np.arange(tree.size)) & (True if allowed is None else allowed)
+    seats = [np.flatnonzero(used & (owners(tree) == seat)) for seat in (0, 1)]
+    own, other = (flow[:, each][np.unique(flow[:, each].nonzero()[0])] for each in seats)
+    paid, start = (merge.T @ payoff_matrix(tree) @ merge)[seats[0]][:, seats[1]], tree.new_plan()
     is_plan = np.arange(own.shape[1] + other.shape[0]) < own.shape[1]
     result = linprog(
-        -1.0 * (np.arange(len(is_plan)) == own.shape[1]),
-        A_ub=sparse.hstack([-payoffs.T, other.T]),
+        -start[2] * (np.arange(len(is_plan)) == own.shape[1]),
+        A_ub=sparse.hstack([-paid.T, other.T]),
         b_ub=np.zeros(other.shape[1]),
         A_eq=sparse.hstack([own, sparse.csr_array((own.shape[0], other.shape[0]))]),
-        b_eq=np.arange(own.shape[0]) == 0,
+        b_eq=start[1] * (np.arange(own.shape[0]) == 0),
         bounds=[(0 if each else None, None) for each in is_plan],
     )
     assert result.success, result.message
-    plans, probs = (result.x, -result.ineqlin.marginals), []  # seat 1's is the dual solution
-    for turn, number in zip(turns, numbers, strict=True):
-        plan = (plans[turn.seat][number].clip(0) + 1e-15) * turn.masks
-        probs.append(plan / plan.sum(axis=1, keepdims=True))
-    return -result.fun, probs
+    start[seats[0]], start[seats[1]] = result.x[is_plan], -result.ineqlin.marginals  # the dual
+    return -result.fun, start[merged].clip(0)
 
 
-def by_counting(turns):
-    """Return the strategy of seats that play perfectly, but hold unseen values equally likely."""
-    probs, values = [], np.zeros(0)
-    for turn in turns[::-1]:
-        outcomes, knowing = turn.rewards.copy(), turn.knowing[turn.histories]
-        outcomes[turn.going_on] = values
-        totals = np.where(turn.masks, 0.0, -np.inf)
-        np.add.at(totals, (knowing, turn.actions), -outcomes if turn.seat else outcomes)
+def by_counting(tree):
+    """Return the plan of two seats that play perfectly, but hold unseen values equally likely."""
+    odds, later = [], None  # seat 0's reward by table, and by the place of each clan's hand
+    for turn in tree.turns[::-1]:
+        layer, width = turn.layer, turn.layer.hands.shape[2]
+        outcomes = np.zeros((*layer.actions.shape, width, width, width))
+        for steps in layer.onward, layer.endings:
+            tables = np.arange(len(layer.hands)).repeat(np.diff(steps.firsts))
+            for table, column, fits, target in zip(tables, *steps[1:], strict=True):
+                if steps is layer.endings:
+                    outcomes[table, column][np.ix_(*fits)] = REWARDS[2, target, 0]
+                else:
+                    kept = tuple(map(slice, fits.sum(axis=1)))
+                    outcomes[table, column][np.ix_(*fits)] = later[target][kept]
+        own = outcomes.swapaxes(2, 2 + layer.seat)
+        totals = own.sum(axis=(3, 4)) * (-1 if layer.seat else 1)
+        totals[layer.actions < 0] = -np.inf
         best = totals > totals.max(axis=1, keepdims=True) - 1e-9
-        probs.insert(0, best / best.sum(axis=1, keepdims=True))
-        values = np.bincount(turn.histories, outcomes * probs[0][knowing, turn.actions])
-    return probs
+        best = best / best.sum(axis=1, keepdims=True)
+        later = (own * best[..., None, None]).sum(axis=1).swapaxes(1, 1 + layer.seat)
+        lines = turn.lines(every_state(turn))
+        odds.insert(0, best[turn.tables[lines], :, every_state(turn) - turn.firsts[lines]])
+    return plan_of(tree, odds)

@@ -9,10 +9,11 @@ from typing import Any
 
 NAMES = ("duel-v0", "feint-v0", "bystander-v0", "tell-v0", "siege-v0", "showdown-v0")  # endgames
 ROUNDS = ("scuffle-v0", "skirmish-v0", "battle-v0")  # whole rounds, with placement
+GAMES = (*NAMES, *ROUNDS, "war-v0", "melee-v0")
 
 
 def is_named(position: object) -> bool:
-    return isinstance(position, str) and position in NAMES + ROUNDS
+    return isinstance(position, str) and position in GAMES
 
 
 def named_position(name: str) -> dict[str, Any]:

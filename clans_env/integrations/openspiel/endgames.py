@@ -8,7 +8,7 @@ import numpy as np
 import pyspiel
 
 from clans_env.engine.state import copy_state
-from clans_env.game.catalog import NAMES, ROUNDS, is_named
+from clans_env.game.catalog import GAMES, NAMES, is_named
 from clans_env.game.openings import rules_of
 from clans_env.game.ruleset import RuleSet
 from clans_env.integrations.openspiel.game import ClansGameV1, game_info
@@ -135,7 +135,7 @@ def _read(position: object) -> RuleSet:
         return rules_of(None, None, None, position)
     if isinstance(position, str) and is_file(position):
         return rules_of(None, None, spec.MAX_ROUNDS, position)
-    names = ", ".join(NAMES + ROUNDS)
+    names = ", ".join(GAMES)
     raise ValueError(f"{brief(position)} is no endgame, and no file. Choose from {names}.")
 
 
