@@ -1,11 +1,11 @@
 """The trainer: how soon it learns beside the SB3 quickstart, and how fast it runs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from time import process_time
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -17,12 +17,18 @@ from clans_env.bench.race import Figure, Plan, Play, race
 from clans_env.envs.opponents import OpponentPool
 from clans_env.support.checks import import_extra
 
+if TYPE_CHECKING:  # these need extras
+    from sb3_contrib import MaskablePPO
+
+    from clans_env.integrations.sb3 import ClansPolicy
+    from clans_env.learn import Ranks, Trainer
+
 TARGET, PLAYERS, SEEDS = 0.63, 3, 3
 OPPONENTS = ("random", "counter", "tactician")
 LOOKS, GAMES = 20, 6000  # each run is measured this often, in this many games
 QUICKSTART_STEPS, TRAINER_STEPS = 1_000_000, 300_000
-# The network and one batch of `training.allseats`, twice over so that each of two ranks has one.
-SPEED: dict[str, Any] = {"games": 512, "horizon": 64, "minibatches": 16}
+# The network and one batch of the champion's recipe, twice over so that two ranks have one each.
+SPEED = {"games": 512, "horizon": 64, "minibatches": 16}
 GPU_GAMES = 16384
 _MOST_ROUNDS = 5
 
@@ -64,10 +70,10 @@ def time_to_learn(learner: Callable[[Stopwatch], None], plan: Plan) -> Learning:
     return Learning(seconds, sum(watch.reached for watch in watches))
 
 
-def quickstart_model(seed: int) -> Any:
-    """Return the model that `python -m training.quickstart --env-version 1` trains, in float32."""
+def quickstart_model(seed: int) -> "MaskablePPO":
+    """Return the model that `python -m training.quickstart` trains, in float32."""
     sb3 = import_extra("clans_env.integrations.sb3", "train")
-    return import_extra("sb3_contrib", "train").MaskablePPO(
+    model: MaskablePPO = import_extra("sb3_contrib", "train").MaskablePPO(
         sb3.ClansPolicy,
         sb3.ClansVecEnv(512, PLAYERS, OpponentPool(OPPONENTS), env_version=1),
         learning_rate=lambda left: 2e-3 * max(left, 0),
@@ -80,19 +86,21 @@ def quickstart_model(seed: int) -> Any:
         seed=seed,
         device="cpu",
     )
+    return model
 
 
 def quickstart(watch: Stopwatch) -> None:
     model = quickstart_model(watch.seed)
     model.set_logger(import_extra("stable_baselines3.common.logger", "train").Logger(None, []))
+    frozen = cast("ClansPolicy", model.policy).network.to_policy
 
     def goes_on(*_: object) -> bool:
         done = model.num_timesteps / QUICKSTART_STEPS
-        return watch.goes_on(min(done, 0.99), model.policy.network.to_policy)
+        return watch.goes_on(min(done, 0.99), frozen)
 
     model.learn(QUICKSTART_STEPS, goes_on)
     if not watch.reached:
-        watch.goes_on(1, model.policy.network.to_policy)
+        watch.goes_on(1, frozen)
 
 
 def trainer(watch: Stopwatch) -> None:
@@ -125,7 +133,7 @@ def trainer_speed(plan: Plan) -> TrainerSpeed:
     return found
 
 
-def _race_ranks(plan: Plan, batch: dict[str, Any], ranks: Any) -> TrainerSpeed | None:
+def _race_ranks(plan: Plan, batch: Mapping[str, object], ranks: "Ranks") -> TrainerSpeed | None:
     """The second rank waits while the first times anything else."""
     together = _updating(_self_play(plan, ranks, batch))
     if ranks.rank:
@@ -136,10 +144,15 @@ def _race_ranks(plan: Plan, batch: dict[str, Any], ranks: Any) -> TrainerSpeed |
     plays: list[Play] = [_updating(alone), lambda: ranks.share(True) and together()]
     plays[0]()
     [moves] = alone.collect()
-    plays.append(lambda: alone.update([moves]) or len(moves.actions))
+
+    def update_alone() -> int:
+        alone.update([moves])
+        return len(moves.actions)
+
+    plays.append(update_alone)
     plays.append(networks.matrix_product(plan, update_multiply_adds(plan.players)))
     if import_extra("torch", "train").cuda.is_available():
-        batch = batch | {"device": "cuda", "games": GPU_GAMES}
+        batch = {**batch, "device": "cuda", "games": GPU_GAMES}
         plays.append(_updating(_self_play(plan, type(ranks)(), batch)))
     one, two, update, product, *gpu = map(np.array, race(plays, plan))
     ranks.share(False)
@@ -153,16 +166,17 @@ def update_multiply_adds(players: int) -> int:
     return 3 * sum(by_layer.values()) - by_layer["embed"]
 
 
-def _self_play(plan: Plan, ranks: Any, batch: dict[str, Any]) -> Any:
+def _self_play(plan: Plan, ranks: "Ranks", batch: Mapping[str, object]) -> "Trainer":
     learn = import_extra("clans_env.learn", "train")
     game = {"players": plan.players, "deck": plan.deck, "seed": plan.seed, "steps": 2**48}
     settings = learn.TrainingSettings(**batch, **game, width=64, env_version=0)
-    return learn.Trainer(learn.api.make_network("slot", settings), settings, ranks)
+    run: Trainer = learn.Trainer(learn.api.make_network("slot", settings), settings, ranks)
+    return run
 
 
-def _updating(run: Any) -> Play:
+def _updating(run: "Trainer") -> Play:
     updates = run.updates()
-    return lambda: next(updates) and run.stride
+    return lambda: run.stride if next(updates) else 0
 
 
 @contextmanager

@@ -93,7 +93,7 @@ def _workers(text: str) -> int | str:
 def _results(policy: Policy, settings: TrainingSettings) -> Iterator[str]:
     game: Any = {name: getattr(settings, name) for name in ("deck", "max_rounds", "position")}
     game |= {"series": settings.series, "games": _CLOSER_LOOK * settings.evaluation_games}
-    for players in dict.fromkeys(settings.players):
+    for players in dict.fromkeys(settings.counts):
         yield f"Its share of wins at {players} players, where an equal share is {1 / players:.3f}:"
         for field in _FIELDS:
             found = evaluate(policy, field, num_players=players, seed=settings.seed, **game)
@@ -108,7 +108,7 @@ def _results(policy: Policy, settings: TrainingSettings) -> Iterator[str]:
 
 def _commands(spec: str, settings: TrainingSettings) -> Iterator[str]:
     """Give the commands that measure these weights in the game that they were trained on."""
-    stored, counts = read_stored(settings.out), [*map(str, dict.fromkeys(settings.players))]
+    stored, counts = read_stored(settings.out), [*map(str, dict.fromkeys(settings.counts))]
     rules = []
     for name in ("deck", "position"):
         if getattr(settings, name) is not None:  # from Python, it may have had no file

@@ -9,6 +9,7 @@ import textwrap
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import fields, replace
+from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from clans_env.agents.fingerprint import FAILS, Trial, fingerprint
@@ -118,7 +119,7 @@ def _code_hash(trainer: type[Trainer]) -> str:
     for kind in (each for each in trainer.__mro__ if each not in RNaD.__mro__):
         # A notebook's classes have no source, though their methods have.
         own = _parse(kind) or [node for each in vars(kind).values() for node in _parse(each)]
-        top = _parse(sys.modules.get(kind.__module__))
+        top = _parse(module) if (module := sys.modules.get(kind.__module__)) else []
         for node in own:  # which grows
             used = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
             own += [each for each in top if _defined_by(each) & used and each not in own]
@@ -126,7 +127,7 @@ def _code_hash(trainer: type[Trainer]) -> str:
     return hashlib.sha256("\n".join(map(ast.unparse, found)).encode()).hexdigest()[:12]
 
 
-def _parse(code: Any) -> list[ast.stmt]:
+def _parse(code: type | ModuleType | FunctionType) -> list[ast.stmt]:
     with suppress(OSError, TypeError, SyntaxError):
         return ast.parse(textwrap.dedent(inspect.getsource(code))).body
     return []

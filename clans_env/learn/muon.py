@@ -1,7 +1,7 @@
 """The Muon optimiser, in a number type of the caller's choice."""
 
 from collections import defaultdict
-from typing import Any
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -25,8 +25,8 @@ class Muon(torch.optim.Muon):
         self.defaults["dtype"] = dtype  # not in the groups, which a restored state replaces
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> Any:
-        loss = closure and torch.enable_grad()(closure)()
+    def step(self, closure: Callable[[], float] | None = None) -> float | None:  # type: ignore[override]
+        loss = torch.enable_grad()(closure)() if closure else None
         for group in self.param_groups:
             alike = defaultdict(list)  # small products are quicker in batches
             for matrix in group["params"]:
@@ -34,31 +34,31 @@ class Muon(torch.optim.Muon):
                     alike[matrix.shape].append(matrix)
             for shape, matrices in alike.items():
                 updates = self._look_ahead(matrices, group["momentum"])
-                updates = _orthogonalise(updates.to(self.defaults["dtype"]), group).to(matrices[0])
+                updates = self._orthogonalise(updates.to(self.defaults["dtype"])).to(matrices[0])
                 size = 0.2 * max(shape) ** 0.5 * group["lr"]
                 torch._foreach_mul_(matrices, 1 - group["lr"] * group["weight_decay"])
                 torch._foreach_add_(matrices, list(updates), alpha=-size)
         return loss
 
-    def _look_ahead(self, matrices: list[Any], momentum: float) -> Tensor:
+    def _look_ahead(self, matrices: list[Tensor], momentum: float) -> Tensor:
         """Add the gradients to their momenta, and return Nesterov's updates, stacked."""
         for matrix in matrices:
             if not self.state[matrix]:
                 self.state[matrix]["momentum_buffer"] = torch.zeros_like(matrix)
-        gradients = [matrix.grad for matrix in matrices]
+        gradients = [matrix.grad for matrix in matrices if matrix.grad is not None]
         velocities = [self.state[matrix]["momentum_buffer"] for matrix in matrices]
         torch._foreach_lerp_(velocities, gradients, 1 - momentum)
         return torch.stack(gradients).lerp_(torch.stack(velocities), momentum)
 
-
-def _orthogonalise(updates: Tensor, group: dict[str, Any]) -> Tensor:
-    """Push each matrix's singular values towards 1, by Newton-Schulz iteration."""
-    if updates.shape[1] > updates.shape[2]:
-        return _orthogonalise(updates.mT, group).mT
-    linear, cubic, quintic = group["ns_coefficients"]
-    updates = updates / updates.square().sum((1, 2), keepdim=True).sqrt().clamp(min=group["eps"])
-    for _ in range(group["ns_steps"]):
-        gram = updates @ updates.mT
-        odd_powers = torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic)
-        updates = torch.baddbmm(updates, odd_powers, updates, beta=linear)
-    return updates
+    def _orthogonalise(self, updates: Tensor) -> Tensor:
+        """Push each matrix's singular values towards 1, by Newton-Schulz iteration."""
+        if updates.shape[1] > updates.shape[2]:
+            return self._orthogonalise(updates.mT).mT
+        linear, cubic, quintic = self.defaults["ns_coefficients"]
+        norms = updates.square().sum((1, 2), keepdim=True).sqrt()
+        updates = updates / norms.clamp(min=self.defaults["eps"])
+        for _ in range(self.defaults["ns_steps"]):
+            gram = updates @ updates.mT
+            odd_powers = torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic)
+            updates = torch.baddbmm(updates, odd_powers, updates, beta=linear)
+        return updates

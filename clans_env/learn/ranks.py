@@ -6,11 +6,12 @@ import pickle
 import signal
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar, cast
 from unittest.mock import patch
 
 import torch
@@ -58,11 +59,17 @@ class Ranks:
         """Make networks and optimisers equal to those of rank 0."""
         if self.count == 1:
             return
-        states = self.share([] if self.rank else [_on_cpu(_state_of(part)) for part in parts])
-        for part, state in zip(parts, states, strict=True) if self.rank else ():
-            fill(part, state) if isinstance(part, Module) else part.load_state_dict(state)
+        for part in parts:
+            if isinstance(part, Module):
+                tensors = self.share({} if self.rank else _on_cpu(tensors_of(part)))
+                if self.rank:
+                    fill(part, tensors)
+            else:
+                moments = self.share({} if self.rank else _on_cpu(part.state_dict()))
+                if self.rank:
+                    part.load_state_dict(moments)
 
-    def own_device(self, name: Any) -> Any:
+    def own_device(self, name: T) -> T:
         """Give each rank a GPU of its own, if "cuda" is asked for. Nothing else claims one."""
         if self.count > 1 and str(name) == "cuda" and torch.cuda.is_available():
             local_rank = int(os.environ.get("LOCAL_RANK", self.rank))
@@ -150,7 +157,7 @@ def _local_ranks(train: Callable[[Ranks], object], count: int) -> Iterator[str]:
 
 
 def _work(
-    train: Callable[[Ranks], object], ranks: Ranks, meeting: str, threads: int, report: Any
+    train: Callable[[Ranks], object], ranks: Ranks, meeting: str, threads: int, report: Connection
 ) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # rank 0 hears Ctrl-C, saves, and ends this
     torch.set_num_threads(threads)
@@ -177,15 +184,11 @@ def _take_part(train: Callable[[Ranks], T], ranks: Ranks, meeting: str | None) -
         distributed.destroy_process_group()
 
 
-def _state_of(part: Module | Optimizer) -> Mapping[str, object]:
-    return tensors_of(part) if isinstance(part, Module) else part.state_dict()
-
-
-def _on_cpu(state: Any) -> Any:
+def _on_cpu(state: T) -> T:
     """A pickled tensor returns to its device, so every rank would load it onto rank 0's GPU."""
     if isinstance(state, dict):
-        return {key: _on_cpu(value) for key, value in state.items()}
-    return state.cpu() if isinstance(state, torch.Tensor) else state
+        return cast(T, {key: _on_cpu(value) for key, value in state.items()})
+    return cast(T, state.cpu()) if isinstance(state, Tensor) else state
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Playing games with the network in some or all of their seats, and keeping its moves."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -40,8 +39,9 @@ class Turns(NamedTuple):
     beliefs: NDArray[np.float32] | None = None
 
 
-def load_opponents(specs: Sequence[Any]) -> tuple[list[Policy], Floats]:
+def load_opponents(settings: TrainingSettings) -> tuple[list[Policy], Floats]:
     """Return who may hold each seat but one, and their chances. The learner's comes last."""
+    specs = settings.seated
     pools = [
         each if isinstance(each, OpponentPool) else OpponentPool([each])
         for each in specs

@@ -116,8 +116,9 @@ class TrainingRun(Checkpoint):
         self.log.flush()
         # Each of these is tried, the checkpoint first, whatever becomes of the others.
         with uninterrupted(), ExitStack() as files:
-            for name in (f"snapshot-{self.step:012}.npz", WEIGHTS_FILE) if policy else ():
-                files.callback(self.save_policy, policy, name)
+            if policy is not None:
+                for name in (f"snapshot-{self.step:012}.npz", WEIGHTS_FILE):
+                    files.callback(self.save_policy, policy, name)
             self._parts, self.checkpoint_due = (networks, optimizers), False
             with self._saving():
                 super().save(networks, optimizers)

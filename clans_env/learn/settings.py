@@ -1,16 +1,23 @@
 """What makes a training run what it is. `clans train` has a flag for each setting."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, TypeAlias, cast, get_args
 
 import torch
 
+from clans_env.agents.registry import PolicySpec
+from clans_env.envs.opponents import OpponentPool
 from clans_env.game.openings import describe_opening, rules_of
 from clans_env.game.ruleset import MAX_SEED, DeckSpec, RuleSet, check_series
 from clans_env.learn.ranks import MAX_WORKERS, usable_workers
 from clans_env.support.checks import as_finite, brief, whole_number
 from clans_env.support.files import PathLike
 from clans_env.view import check_env_version
+
+Opponents: TypeAlias = PolicySpec | OpponentPool | Sequence[PolicySpec | OpponentPool]
+Fields: TypeAlias = PolicySpec | Sequence[PolicySpec]
+Position: TypeAlias = PathLike | Mapping[str, object] | None
 
 # The defaults are those of self-play on the full game, unless a later table says otherwise.
 _SELF_PLAY = {
@@ -57,7 +64,7 @@ _UNUSED = {"mmd": (), "ppo": ("kl_weight", "magnet", "guess_magnet"), "rnad": ("
 _MOST = {"checkpoints": 10_000, "evaluation_games": 1_000_000, "workers": MAX_WORKERS}
 _LEAST_GAMES = 64  # for each rank that "auto" starts. With fewer, it would mostly wait for the rest
 LISTS = {"opponents": str, "players": int, "evaluate_against": str}  # and what each lists
-_UNSET: Any = None
+_UNSET: Any = None  # until `__post_init__` finds the default
 _FRACTIONS, _FROM_ZERO = ("anneal", "gae_lambda", "averaging"), ("seed", "env_version")
 
 
@@ -67,19 +74,23 @@ class TrainingSettings:
 
     out: Annotated[PathLike, "the run's folder. The same command resumes it"] = "runs/train"
     algorithm: Annotated[str, "mmd (magnetic mirror descent), ppo or rnad"] = "mmd"
-    opponents: Annotated[Any, "self or policies, from which each other seat is drawn"] = ("self",)
-    players: Annotated[Any, "one batch of games for each count (default: 3)"] = _UNSET
+    opponents: Annotated[Opponents, "self or policies, from which other seats are drawn"] = (
+        "self",
+    )
+    players: Annotated[int | Sequence[int], "one batch of games for each count (default: 3)"] = (
+        _UNSET
+    )
     series: Annotated[int, "games against the same opponents"] = 1
     steps: Annotated[int, "the network's moves, over all seats and counts"] = _UNSET
     seed: Annotated[int, "decides the first weights, the deals and all play"] = 0
     workers: Annotated[int, "local ranks, or auto for one on each core"] = 1
-    device: Annotated[Any, "a torch device, for the rollouts and the update"] = "cpu"
+    device: Annotated[str | torch.device, "a torch device, for the rollouts and the update"] = "cpu"
     threads: Annotated[int, "torch's threads in each rank"] = 1
     bfloat16: Annotated[bool, "update the slot network in it (default: if the CPU has it)"] = _UNSET
     env_version: Annotated[int, "0 has no log of this round and the last"] = 1
     deck: Annotated[DeckSpec, "a TOML deck file"] = None
     max_rounds: Annotated[int, "of a game (default: 50)"] = _UNSET
-    position: Annotated[Any, "where every game begins. A name has other defaults"] = None
+    position: Annotated[Position, "where every game begins. A name has other defaults"] = None
     backpack_reward: Annotated[float, "the reward for a hit, in training only"] = 0.0
 
     width: Annotated[int, "of the slot or the recurrent network"] = 32
@@ -107,7 +118,7 @@ class TrainingSettings:
     guess_magnet: Annotated[float, "the same for guesses and extras"] = _UNSET
 
     checkpoints: Annotated[int, "how many times to evaluate and save"] = 10
-    evaluate_against: Annotated[Any, "the learning curve's opponents"] = ("counter", "champion")
+    evaluate_against: Annotated[Fields, "the learning curve's opponents"] = ("counter", "champion")
     evaluation_games: Annotated[int, "for each point of the curve"] = 1000
 
     def __post_init__(self) -> None:
@@ -153,7 +164,20 @@ class TrainingSettings:
         self.rulesets()
 
     def rulesets(self) -> list[RuleSet]:
-        return [rules_of(each, self.deck, self.max_rounds, self.position) for each in self.players]
+        return [rules_of(each, self.deck, self.max_rounds, self.position) for each in self.counts]
+
+    # Each of these settings may be given as one thing, and is kept as a tuple.
+    @property
+    def counts(self) -> tuple[int, ...]:
+        return cast(tuple[int, ...], self.players)
+
+    @property
+    def seated(self) -> tuple[PolicySpec | OpponentPool, ...]:
+        return cast(tuple[PolicySpec | OpponentPool, ...], self.opponents)
+
+    @property
+    def fields(self) -> tuple[PolicySpec, ...]:
+        return cast(tuple[PolicySpec, ...], self.evaluate_against)
 
     def _most_workers(self) -> int:
         """A GPU is shared only if the user asks for ranks."""

@@ -56,7 +56,7 @@ class Trainer:
                 "and RNaD for rnad."
             )
         self.settings, self.ranks, self.step = settings, ranks, 0
-        self.stride = settings.games * settings.horizon * len(settings.players)
+        self.stride = settings.games * settings.horizon * len(settings.counts)
         # A sequence is not split, and each seat's last move has no sequel yet.
         least = 1 if hasattr(network, "initial_memory") else max(settings.horizon - 5, 1)
         if settings.games // ranks.count * least < settings.minibatches:
@@ -74,9 +74,9 @@ class Trainer:
             self.networks["average"] = self.average
         self._probe = probe_of(settings.rulesets()[0], settings.env_version)
         self.optimizers = make_optimizers(network, settings.muon, self._probe)
-        self.opponents = load_opponents(settings.opponents)
-        self.fields = [load_policy(each) for each in settings.evaluate_against]
-        for policy, players in product([*self.opponents[0], *self.fields], settings.players):
+        self.opponents = load_opponents(settings)
+        self.fields = [load_policy(each) for each in settings.fields]
+        for policy, players in product([*self.opponents[0], *self.fields], settings.counts):
             check_players(policy, players)
         self.collectors: list[Any] = []
         self._figures: dict[str, list[Tensor | float]] = defaultdict(list)
@@ -257,7 +257,7 @@ class Trainer:
 
     def evaluate(self, run: TrainingRun, policy: Policy) -> None:
         """Add points to the learning curve, at a checkpoint."""
-        for spec, field in zip(self.settings.evaluate_against, self.fields, strict=True):
+        for spec, field in zip(self.settings.fields, self.fields, strict=True):
             for rules in dict.fromkeys(self.settings.rulesets()):
                 share = win_share(policy, field, rules, self.settings)
                 run.record(name_of(spec), rules.num_players, share)

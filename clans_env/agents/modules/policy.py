@@ -1,21 +1,19 @@
 """A user's torch module as a policy, and its weights file."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 
-from clans_env.agents.modules.calls import Probe, call_module, same_outputs
-from clans_env.agents.modules.state import Arrays, arrays_of, copy_of, fill
+from clans_env.agents.modules.calls import Probe, call_module, initial_memory, same_outputs
+from clans_env.agents.modules.state import Array, Arrays, arrays_of, copy_of, fill
 from clans_env.agents.networks.weights import MODULE, TrainedPolicy, Weights
 from clans_env.agents.policy import check_memory, check_turns, sample_actions
 from clans_env.spec.actions import NUM_ACTIONS
-from clans_env.spec.arrays import FloatRows, Ints
+from clans_env.spec.arrays import ByteRows, FloatRows, Ints
 from clans_env.support.checks import brief
 
-Memory = NDArray[Any]
+Memory = Array
 MODULE_PREFIX = "module."  # keeps any name apart from the archive's own
 _AT_ONCE = 512  # turns, so that the activations stay in the processor's cache
 # Version 2 keeps every buffer, in its own type, and a probe with the module's outputs on it.
@@ -27,7 +25,7 @@ _OUTPUTS = "probe.outputs"
 def freeze_module(module: nn.Module, env_version: int, probe: Probe) -> "_Frozen":
     """Return a policy that plays a copy of the module, on the CPU."""
     module = copy_of(module).cpu().eval()
-    arrays: dict[str, Any] = dict(zip(_PROBE, probe, strict=True))
+    arrays: dict[str, Array] = dict(zip(_PROBE, probe, strict=True))
     arrays[_OUTPUTS] = probe.outputs(module)
     arrays |= {MODULE_PREFIX + name: each for name, each in arrays_of(module).items()}
     network = {"kind": MODULE, "class": type(module).__name__, "version": _VERSION}
@@ -75,7 +73,7 @@ class _Frozen(TrainedPolicy):
 
     def __init__(self, module: nn.Module, weights: Weights) -> None:
         super().__init__(weights)
-        self._module: Any = module
+        self._module = module
 
     def probabilities(
         self, observations: ArrayLike, action_masks: ArrayLike, memory: Memory | None = None
@@ -88,14 +86,16 @@ class _Frozen(TrainedPolicy):
         any_move = np.ones((*np.shape(observations)[:-1], NUM_ACTIONS), np.int8)
         return self._run(observations, any_move, memory)[1]
 
+    def _blank(self, count: int) -> Memory:
+        memory = initial_memory(self._module, count)
+        return np.zeros((count, 0)) if memory is None else np.array(memory.numpy())
+
     @torch.no_grad()
-    def _run(
-        self, observations: ArrayLike, masks: ArrayLike, memory: Memory | None
-    ) -> list[NDArray[Any]]:
+    def _run(self, observations: ArrayLike, masks: ArrayLike, memory: Memory | None) -> list[Array]:
         """Return probabilities (B, 208), values (B,) and any new memory."""
         observations, masks = check_turns(observations, masks, self.env_version)
         if memory is not None:
-            memory = check_memory(memory, self._module.initial_memory(1).numpy(), len(masks))
+            memory = check_memory(memory, self._blank(1), len(masks))
         if not len(masks):
             return [np.zeros(masks.shape, np.float32), np.zeros(0, np.float32), np.array(memory)]
         chunks = [slice(at, at + _AT_ONCE) for at in range(0, len(masks), _AT_ONCE)]
@@ -109,7 +109,9 @@ class _Frozen(TrainedPolicy):
         probs = logits.masked_fill(torch.from_numpy(masks == 0), -1e30).softmax(dim=1)
         return [probs.numpy() * masks, *(each.numpy() for each in others)]
 
-    def _forward(self, observations: Any, masks: Any, memory: Memory | None) -> list[Tensor]:
+    def _forward(
+        self, observations: ByteRows, masks: ByteRows, memory: Memory | None
+    ) -> list[Tensor]:
         return call_module(self._module, observations, masks)
 
 
@@ -123,7 +125,7 @@ class ModulePolicy(_Frozen):
 
 class RecurrentModulePolicy(_Frozen):
     def initial_memory(self, count: int) -> Memory:
-        return np.array(self._module.initial_memory(count).numpy())
+        return self._blank(count)
 
     def step(
         self,
@@ -135,7 +137,9 @@ class RecurrentModulePolicy(_Frozen):
         probs, _, memory = self._run(observations, action_masks, memory)
         return sample_actions(probs, rng.random((len(probs), 1))), memory
 
-    def _forward(self, observations: Any, masks: Any, memory: Memory | None) -> list[Tensor]:
+    def _forward(
+        self, observations: ByteRows, masks: ByteRows, memory: Memory | None
+    ) -> list[Tensor]:
         memory = self.initial_memory(len(masks)) if memory is None else memory.copy()
         fresh = np.zeros((1, len(masks)), bool)  # the caller has reset those that are
         logits, values, after = call_module(

@@ -13,7 +13,8 @@ from torch.nn.parameter import is_lazy
 
 from clans_env.support.checks import brief
 
-Arrays = Mapping[str, NDArray[Any]]  # of any type of number
+Array = NDArray[Any]  # of any type of number
+Arrays = Mapping[str, Array]
 
 
 class Constant(nn.Module):
@@ -63,11 +64,11 @@ def tensors_of(module: nn.Module) -> dict[str, Tensor]:
     return tensors
 
 
-def arrays_of(module: nn.Module) -> dict[str, NDArray[Any]]:
+def arrays_of(module: nn.Module) -> dict[str, Array]:
     return {name: to_array(tensor) for name, tensor in tensors_of(module).items()}
 
 
-def to_array(tensor: Tensor) -> NDArray[Any]:
+def to_array(tensor: Tensor) -> Array:
     """NumPy has no bfloat16, but float32 holds it exactly."""
     return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
 
