@@ -26,7 +26,7 @@ PUBLIC = {
     """,
     "clans_env.clans_v0": "env raw_env",
     "clans_env.clans_v1": "env parallel_env raw_env",
-    "clans_env.endgames": "Exploitability NAMES ROUNDS exploitability new_game",
+    "clans_env.endgames": "Exploitability GAMES NAMES ROUNDS exploitability new_game",
     "clans_env.events": """
         CardGuessed CardRevealed Event ExplorersPlaced ExtraAdded ExtraDrawn GameEnded RoundStarted
         RowResolved TreasureDealt

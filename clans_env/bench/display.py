@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from clans_env.bench import costs, learning
+from clans_env.bench import costs, exact, learning
 from clans_env.bench.race import Figure
 from clans_env.bench.rows import Measurements, Pairing
 from clans_env.support.files import PathLike
@@ -100,6 +100,15 @@ def _others(results: Measurements) -> Iterator[list[str]]:
         yield [
             f"Growth in memory over {short(memory.steps)} steps",
             f"{memory.growth_bytes / 1000:,.0f} kB",
+        ]
+    if cost := results.exact:
+        yield [
+            f"The champion's exact exploitability on {exact.GAME}",
+            f"{short(cost.seconds)} s, {cost.peak_bytes / 1e6:,.0f} MB",
+        ]
+        yield [
+            f"That time, over its answers' in {short(cost.states)} states",
+            f"{short(cost.seconds / cost.answer_seconds)}x",
         ]
     for game, startup in (("game", results.startup), ("game of readers", results.startup_reader)):
         if startup:

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from clans_env.batch.memory import NoRoomError
 from clans_env.bench import costs, learning, networks, ours, peers, pure
 from clans_env.bench.costs import Training, train
+from clans_env.bench.exact import ExactCost, exact_cost
 from clans_env.bench.learning import Learning, TrainerSpeed
 from clans_env.bench.race import Figure, Plan, Play, race
 from clans_env.support.version import __version__
@@ -139,8 +140,8 @@ def compare(row: str, plan: Plan) -> Iterator[Pairing]:
         )
 
 
-FORMAT_VERSION = 4
-USUAL_ROWS = (*RACES, "ppo", "trainer", "scale", "memory", "startup", "startup_reader")
+FORMAT_VERSION = 5
+USUAL_ROWS = (*RACES, "ppo", "trainer", "scale", "memory", "exact", "startup", "startup_reader")
 ROWS = (*USUAL_ROWS, "suite", "learning")  # which take minutes
 _PACKAGES = (
     "numpy numba gymnasium pettingzoo rlcard open-spiel pgx jax sb3-contrib torch onnxruntime"
@@ -160,6 +161,7 @@ class Measurements:
     scale_v1: costs.Size | None = None
     jax: list[pure.Compiled] = field(default_factory=list)
     memory: costs.LongRun | None = None
+    exact: ExactCost | None = None
     startup: costs.StartUp | None = None
     startup_reader: costs.StartUp | None = None
     suite_seconds: float | None = None
@@ -194,6 +196,8 @@ def measure(rows: Collection[str], plan: Plan, announce: Callable[[str], None]) 
                     results.scale.append(size)
             elif row == "memory":
                 results.memory = costs.long_run(plan)
+            elif row == "exact":
+                results.exact = exact_cost()
             elif row == "startup":
                 results.startup = costs.start_up(plan)
             else:

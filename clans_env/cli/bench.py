@@ -17,7 +17,7 @@ from clans_env.support.plots import check_figure
 
 _MAX_SEED = 2**32 - 1  # the most that every peer takes
 _PLAYERS = 4
-_FIXED_ROWS = {"startup", "startup_reader", "suite"}  # each plays games of its own
+_FIXED_ROWS = {"exact", "startup", "startup_reader", "suite"}  # each plays games of its own
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -39,8 +39,8 @@ def run(args: argparse.Namespace) -> None:
             raise ValueError(f"There is no row {brief(row)}. Choose from {', '.join(ROWS)}.")
     if set(rows) <= _FIXED_ROWS:
         warn_unused(args, "on these rows", players=_PLAYERS, deck=None, seed=0)
-    if set(rows) == {"suite"}:
-        warn_unused(args, "on the suite", quick=False)
+    if set(rows) <= {"exact", "suite"}:
+        warn_unused(args, "on these rows", quick=False)
     if set(rows) == {"learning"}:
         warn_unused(args, "on this row", players=_PLAYERS, deck=None, quick=False)
     plan = Plan(

@@ -49,7 +49,10 @@ class Strategy:
         turn, player = self._tree.turns[number], self._player
         for states in _in_parts(group):
             seen, masks = self._tree.observe(number, states, 1)
-            obs, (begins, ends) = seen[:, : SIZES[player.env_version]], self._sequels(number, states)
+            obs, (begins, ends) = (
+                seen[:, : SIZES[player.env_version]],
+                self._sequels(number, states),
+            )
             # Nearly all states are a seat's last, and those need no memory afterwards.
             last = (begins == ends) & (player.exact and memories is not None and len(memories) == 1)
             if last.any():

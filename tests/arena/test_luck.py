@@ -5,6 +5,7 @@ import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -21,11 +22,12 @@ from clans_env.arena.run.chunk import Chunk
 from clans_env.arena.stats.luck import adjust, luck_record
 from clans_env.batch.seated import SeatedGame
 from clans_env.cli import main
-from clans_env.endgames.tree import deal_every_way
 from clans_env.game.openings import rules_of
 from clans_env.records import read_records
+from clans_env.spec.actions import PLACEMENTS
 from clans_env.spec.game import FACE_DOWN
 from clans_env.spec.observations import IS_ONE, OBSERVATION
+from tests.endgames.solver import tree_of
 
 DATA = Path(__file__).parents[1] / "data"
 GIVEN = Path(__file__).parents[1] / "data" / "position_v2.toml"
@@ -129,10 +131,11 @@ class Unchanging:
 
 def every_deal(name):
     game = endgames.new_game(name, 0)
-    for state in deal_every_way(game):
+    (hands,) = tree_of(name).turns[0].layer.hands
+    for deal in product(*(PLACEMENTS[each[each < len(PLACEMENTS)]] for each in hands)):
         position = game.chance["position"]
         for clan, cards, status in zip(
-            position["clan"], state["cards"], state["status"], strict=False
+            position["clan"], deal, game._states["status"][0], strict=False
         ):
             for row in np.flatnonzero(status == FACE_DOWN):
                 clan["cards"][row] = f"[{cards[row]}]"

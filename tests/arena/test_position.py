@@ -98,7 +98,7 @@ def test_the_command_names_the_position_in_all_that_it_writes(capsys):
         ("arena counter random --adjust-luck", "lays face-down cards"),
         ("arena counter random --players 3", "has 2 players"),
         ("arena counter random --max-rounds 50", "Leave out max_rounds"),
-        ("exploit counter", "Leave out --position"),
+        ("exploit counter --json run.json", "Leave out --json"),
     ],
 )
 def test_what_cannot_start_there_is_refused(command, message, capsys):

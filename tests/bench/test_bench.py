@@ -12,7 +12,7 @@ import pytest
 from clans_env import clans_v0, load_policy
 from clans_env.agents.networks.features import slot_features
 from clans_env.arena.suites import SUITES
-from clans_env.bench import costs, learning, networks, ours, peers, pure, race, rows
+from clans_env.bench import costs, exact, learning, networks, ours, peers, pure, race, rows
 from clans_env.bench.display import short
 from clans_env.bench.race import Figure, Plan
 from clans_env.bench.rows import Contender
@@ -93,7 +93,7 @@ def test_missing_peers_are_skipped_with_the_install_command(tmp_path, monkeypatc
     assert [bool(row["ratio"]) for row in found["comparisons"]] == [0, 0, 0, 1, 1, 1, 1, 1, 1]
     assert [size["games"] for size in found["scale"]] == [1, 10, 100, 1000, 10000]
     assert 1000 < found["scale_v1"]["peak_bytes"] / found["scale_v1"]["games"] < 2000
-    stored = json.loads((DATA / "bench_v4.json").read_text())
+    stored = json.loads((DATA / "bench_v5.json").read_text())
     assert (found["version"], found.keys()) == (stored["version"], stored.keys())
     for part in ("comparisons", "scale"):
         assert found[part][0].keys() == stored[part][0].keys()
@@ -178,6 +178,17 @@ def test_the_suite_is_timed_when_it_is_named(monkeypatch, capsys):
     monkeypatch.setitem(SUITES, "v0", replace(SUITES["v0"], games={"counter": 5}))
     assert main(["bench", "suite"]) == 0
     assert "The champion's suite v0" in capsys.readouterr().out
+
+
+def test_the_exact_measure_is_timed_beside_its_answers(monkeypatch, capsys, tmp_path):
+    monkeypatch.setattr(exact, "GAME", "tell-v0")
+    assert main(["bench", "exact", "--json", str(tmp_path / "bench.json")]) == 0
+    assert "over its answers' in 362 states" in capsys.readouterr().out
+    found, stored = (
+        json.loads(path.read_text())["exact"]
+        for path in (tmp_path / "bench.json", DATA / "bench_v5.json")
+    )
+    assert found.keys() == stored.keys() and found["peak_bytes"] > 0
 
 
 def test_the_chart_names_its_contenders(tmp_path):

@@ -1,15 +1,16 @@
-"""What simpler strategies cost a seat. `python -m tests.endgames.costs NAME` prints it."""
+"""What simpler strategies cost a seat. `python -m tests.endgames.costs NAME [N]` prints it.
+
+It solves linear programmes or, given N, runs so many iterations of CFR+.
+"""
 
 import sys
 
 import numpy as np
 
-from clans_env.endgames.catalog import ROUNDS, last_round
-from clans_env.endgames.response import payoffs
+from clans_env.endgames.catalog import last_round
 from clans_env.endgames.tree import Tree
-from clans_env.spec.actions import GUESS, REVEAL
-from clans_env.spec.game import VALUES
-from tests.endgames.solver import every_state, legal, owners, payoff_matrix, solve
+from clans_env.spec.actions import NUM_ACTIONS
+from tests.endgames.solver import best_rewards, every_state, minimise_regret, rewards, solve
 
 
 def unheard(tree, seat):
@@ -18,7 +19,7 @@ def unheard(tree, seat):
     for earlier, turn in zip(tree.turns, tree.turns[1:], strict=False):
         # The next table shows which card was turned up, and whether it was hit.
         columns = earlier.layer.onward.columns[turn.steps] * (earlier.layer.seat == seat)
-        heard = np.ravel_multi_index((alike[turn.origins], turn.tables, columns), [2**20] * 3)
+        heard = (alike[turn.origins] * len(turn.layer.hands) + turn.tables) * NUM_ACTIONS + columns
         _, firsts, which = np.unique(heard, return_index=True, return_inverse=True)
         alike = firsts[which]
         if turn.layer.seat == seat:
@@ -39,11 +40,31 @@ def fixed(tree, seat, column):
     return allowed
 
 
-def cost_of_fixing(tree, value, seat):
+def by_programme(tree, **handicap):
+    return solve(tree, **handicap)[0] * np.array([1, -1])
+
+
+def cost_of_fixing(tree, seat, value, solver=by_programme):
     placements = range(tree.turns[seat].layer.actions.shape[1])
-    values = [solve(tree, allowed=fixed(tree, seat, each))[0] for each in placements]
-    return min((value - each) * (-1 if seat else 1) for each in values)
+    return value - max(solver(tree, allowed=fixed(tree, seat, each))[seat] for each in placements)
 
 
-def cost_of_not_hearing(tree, value, seat):
-    return (value - solve(tree, merged=unheard(tree, seat))[0]) * (-1 if seat else 1)
+def cost_of_not_hearing(tree, seat, value, solver=by_programme):
+    return value - solver(tree, merged=unheard(tree, seat))[seat]
+
+
+def main(name, iterations=None):
+    def by_regrets(tree, **handicap):
+        plan = minimise_regret(tree, int(iterations), **handicap)
+        print(f"  NashConv {best_rewards(tree, plan, **handicap).sum():.5f}", flush=True)
+        return rewards(tree, plan)
+
+    tree, solver = Tree(last_round(name)), by_regrets if iterations else by_programme
+    print("values", values := solver(tree))
+    for cost in cost_of_not_hearing, cost_of_fixing:
+        costs = [cost(tree, seat, value, solver) for seat, value in enumerate(values)]
+        print(cost.__name__, np.round(costs, 4), flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

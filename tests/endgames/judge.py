@@ -8,14 +8,11 @@ import pyspiel
 from scipy import stats
 
 import clans_env.integrations.openspiel  # noqa: F401
-from clans_env import endgames, load_policy
+from clans_env import endgames
 from clans_env.agents import BeliefSearch
 from clans_env.agents.policy import sample_actions
 from clans_env.agents.registry import BUILT_IN
-from clans_env.agents.turns import Player
-from clans_env.endgames.strategy import Strategy
-from clans_env.endgames.tree import unfold
-from tests.endgames.solver import solve
+from tests.endgames.solver import plan_by, searched, seen, solve, tree_of
 
 
 @cache
@@ -24,13 +21,8 @@ def load(name):
 
 
 @cache
-def turns_of(name):
-    return unfold(endgames.new_game(name))
-
-
-@cache
 def value_of(name):
-    return solve(turns_of(name))[0]
+    return solve(tree_of(name))[0]
 
 
 def walk(state):
@@ -60,10 +52,20 @@ class Table:
 
     @classmethod
     def of(cls, name, policy, samples=1000):
-        turns, player = turns_of(name), Player(load_policy(policy), np.random.default_rng(0))
-        seen = [row.tobytes() for turn in turns for row in turn.obs]
-        probs = np.concatenate(Strategy(player, turns, samples).probs)
-        return cls(name, dict(zip(seen, probs, strict=True)))
+        return cls.planned(name, plan_by(tree_of(name), policy, samples))
+
+    @classmethod
+    def planned(cls, name, plan):
+        tree, probs = tree_of(name), {}
+        for number, turn in enumerate(tree.turns):
+            obs, masks = seen(tree, number)
+            odds, legal = (
+                masks * 1e-300,
+                np.arange(turn.rows(plan).shape[1]) < masks.sum(1)[:, None],
+            )
+            odds[masks > 0] += turn.rows(plan)[legal]
+            probs.update(zip(map(bytes, obs), odds / odds.sum(axis=1, keepdims=True), strict=True))
+        return cls(name, probs)
 
     @classmethod
     def solved(cls, name, within):
@@ -98,37 +100,12 @@ def best_response(table, seat):
     return response.value_from_state(game.new_initial_state())
 
 
-def searched(table, model, seat, seed):
-    """Return `table` with one seat's moves chosen by the search, once in each information state.
-
-    To save time, it moves at random in states that under one game in 100,000 reaches.
-    """
-    turns, probs = turns_of(table.name), dict(table.probs)
-    search, rng = BeliefSearch(model), np.random.default_rng(seed)
-    reach = np.full(len(turns[0].knowing), 1 / len(turns[0].knowing))
-    memory, rows = search.initial_memory(1), np.zeros(len(reach), int)  # a row for each history
-    for turn in turns:
-        if turn.seat == seat:
-            asked = np.bincount(turn.knowing, reach) > 1e-5
-            before = rows[np.unique(turn.knowing, return_index=True)[1][asked]]
-            moves, memory = search.step(turn.obs[asked], turn.masks[asked], memory[before], rng)
-            rows = (asked.cumsum() - 1)[turn.knowing]
-            play = turn.masks / turn.masks.sum(axis=1, keepdims=True)
-            play[asked] = moves[:, None] == np.arange(play.shape[1])
-            probs.update(zip(map(bytes, turn.obs), play, strict=True))
-            reach = reach * asked[turn.knowing]
-        else:
-            play = table.probabilities(turn.obs, turn.masks)
-        reach = reach[turn.histories] * play[turn.knowing[turn.histories], turn.actions]
-        reach, rows = reach[turn.going_on], rows[turn.histories[turn.going_on]]
-    return Table(table.name, probs)
-
-
 def gains(table, model, seat, runs):
     """Return what a best response, and each run of the search, earn beyond the seat's value."""
-    start, found = load(table.name).new_initial_state(), []
+    start, tree, found = load(table.name).new_initial_state(), tree_of(table.name), []
     for seed in range(runs):
-        both = pyspiel.TabularPolicy(searched(table, model, seat, seed).for_openspiel())
+        plan = searched(tree, plan_by(tree, table), seat, BeliefSearch(model), 1e-5, seed)
+        both = pyspiel.TabularPolicy(Table.planned(table.name, plan).for_openspiel())
         found.append(pyspiel.expected_returns(start, both, -1, True)[seat])
     value = value_of(table.name) * (-1 if seat else 1)
     return best_response(table, seat) - value, np.array(found) - value

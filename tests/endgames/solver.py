@@ -1,13 +1,25 @@
 """Equilibria and simpler strategies, as plans, to check the figures of docs/endgames.md."""
 
+from functools import cache
+from itertools import product
+
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
 
+from clans_env import load_policy
+from clans_env.agents.turns import Player
+from clans_env.endgames.catalog import NAMES, last_round
 from clans_env.endgames.response import payoffs
+from clans_env.endgames.strategy import Strategy
 from clans_env.endgames.tables import NO_HAND
-from clans_env.endgames.tree import spans
+from clans_env.endgames.tree import Tree, spans
 from clans_env.spec.rewards import REWARDS
+
+
+@cache
+def tree_of(name):
+    return Tree(last_round(name), skip_forced=name not in NAMES)
 
 
 def every_state(turn):
@@ -26,6 +38,15 @@ def owners(tree):
     return clans
 
 
+def seen(tree, number):
+    """Return the observations and masks of all a turn's information states."""
+    return tree.observe(number, every_state(tree.turns[number]), 1)
+
+
+def plan_by(tree, policy, samples=1000, seed=0):
+    return Strategy(Player(load_policy(policy), np.random.default_rng(seed)), tree, samples).plan
+
+
 def plan_of(tree, odds):
     """Return the plan that has these odds, by turn, state and column."""
     plan = tree.new_plan()
@@ -35,11 +56,36 @@ def plan_of(tree, odds):
     return plan
 
 
-def rewards(tree, plans):
-    """Return each seat's expected reward, when each plays by its own of these plans."""
-    clans = owners(tree)
-    plan = np.choose(clans.clip(0, tree.players - 1), plans)
-    return np.bincount(clans[1:], (plan * payoffs(tree, plan))[1:])[: tree.players]
+def searched(tree, plan, seat, policy, least, seed=0):
+    """Return `plan` with one seat's moves by a policy with memory, asked once in each state.
+
+    To save time, it moves at random where the others lead with a chance under `least`.
+    """
+    plan, rng, chances = plan.copy(), np.random.default_rng(seed), np.zeros(tree.size)
+    for turn, _, held in tree.parts():
+        if turn.layer.seat == seat:
+            others = np.delete(held, seat, axis=1)
+            firsts = held[:, seat, :1] if turn.layer.placing else held[:, seat]
+            chances[firsts] = plan[others].sum(axis=2).prod(axis=1)[:, None]
+    rows = np.where(np.arange(tree.size) == 1 + seat, 0, -1)
+    memory = policy.initial_memory(1)  # and `rows` has each sequence's place in it
+    for number, turn in enumerate(tree.turns):
+        if turn.layer.seat != seat:
+            continue
+        odds = legal(turn) * 1.0
+        likely = turn.rows(chances)[:, 0] * plan[turn.parents] > least
+        if len(asked := np.flatnonzero(likely & (rows[turn.parents] >= 0))):
+            before = memory[rows[turn.parents[asked]]]
+            moves, memory = policy.step(*tree.observe(number, asked, 1), before, rng)
+            odds[asked] = turn.actions(asked) == moves[:, None]
+            turn.rows(rows)[asked] = np.arange(len(asked))[:, None]
+        turn.rows(plan)[:] = odds * (plan[turn.parents] / odds.sum(axis=1))[:, None]
+    return plan
+
+
+def rewards(tree, plan):
+    """Return each seat's expected reward."""
+    return np.bincount(owners(tree)[1:], (plan * payoffs(tree, plan))[1:])[: tree.players]
 
 
 def count_histories(tree):
@@ -107,6 +153,46 @@ def solve(tree, allowed=None, merged=None):
     assert result.success, result.message
     start[seats[0]], start[seats[1]] = result.x[is_plan], -result.ineqlin.marginals  # the dual
     return -result.fun, start[merged].clip(0)
+
+
+def _options(tree, allowed):
+    options = np.zeros(tree.size, bool)
+    for turn in tree.turns:
+        turn.rows(options)[:] = legal(turn)
+    return options if allowed is None else options & allowed
+
+
+def _back_up(tree, plan, merged, worth):
+    """Return each seat's reward, given what a turn's states are `worth` by their actions'."""
+    values = np.bincount(merged, payoffs(tree, plan), tree.size)
+    for turn in tree.turns[::-1]:
+        np.add.at(values, merged[turn.parents], worth(turn, turn.rows(values)))
+    return (values * plan)[1 : 1 + tree.players]
+
+
+def best_rewards(tree, plan, allowed=None, merged=None):
+    """Return what each seat's best response earns under `solve`'s handicaps."""
+    options, merged = _options(tree, allowed), np.arange(tree.size) if merged is None else merged
+    return _back_up(tree, plan, merged, lambda turn, x: np.where(turn.rows(options), x, -1).max(1))
+
+
+def minimise_regret(tree, iterations, allowed=None, merged=None):
+    """Return the average plan of CFR+, under `solve`'s handicaps."""
+    options, merged = _options(tree, allowed), np.arange(tree.size) if merged is None else merged
+    regrets, total, clans = np.zeros(tree.size), np.zeros(tree.size), owners(tree)
+
+    def learn(turn, values):
+        worth = (turn.rows(odds) * values).sum(axis=1) / (turn.rows(odds).sum(axis=1) + 1e-300)
+        if turn.layer.seat == seat:
+            turn.rows(regrets)[:] += (values - worth[:, None]) * turn.rows(options)
+        return worth
+
+    for iteration, seat in product(range(1, iterations + 1), range(tree.players)):
+        odds = regrets.clip(0, out=regrets)[merged] + 1e-30 * options
+        plan = plan_of(tree, [turn.rows(odds) for turn in tree.turns])
+        total += iteration**2 * plan * (clans == seat)
+        _back_up(tree, plan, merged, learn)
+    return plan_of(tree, [turn.rows(total) for turn in tree.turns])
 
 
 def by_counting(tree):

@@ -7,23 +7,31 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from clans_env import IllegalActionError, endgames, load_policy
+from clans_env import IllegalActionError, endgames
 from clans_env.agents import BeliefSearch
 from clans_env.agents.policy import sample_actions
 from clans_env.agents.turns import Player
+from clans_env.endgames.catalog import last_round
+from clans_env.endgames.response import best_responses
 from clans_env.endgames.strategy import Strategy
-from clans_env.endgames.tree import best_response, unfold
+from clans_env.endgames.tables import count_states
 from clans_env.spec.observations import SIZES
-from tests.endgames.solver import by_counting, solve
+from tests.endgames import solver
+from tests.endgames.solver import plan_by, plan_of, tree_of
 
 PAGE = (Path(__file__).parents[2] / "docs/endgames.md").read_text(encoding="utf-8")
 DIGESTS = {
-    "duel-v0": "6f6de25874a2",
-    "feint-v0": "d73b5535949f",
-    "bystander-v0": "849b0de4b7ed",
-    "tell-v0": "d12831ebaac3",
-    "siege-v0": "7c4ff4ae0cc0",
-    "showdown-v0": "56b9c67f3168",
+    "duel-v0": "4387ae5457cc",
+    "feint-v0": "472e2ed7699e",
+    "bystander-v0": "4851e53f55af",
+    "tell-v0": "5d8d6d8d9be3",
+    "siege-v0": "ff6158e854da",
+    "showdown-v0": "f8349035f064",
+    "scuffle-v0": "23e659831eee",
+    "skirmish-v0": "84fca736a4d8",
+    "battle-v0": "baf6d96e8035",
+    "war-v0": "82ed011efdec",
+    "melee-v0": "99d63b946082",
 }
 
 
@@ -32,29 +40,33 @@ def documented(name, table):
     return [cell.strip().replace(",", "") for cell in lines[table].split("|")[2:-1]]
 
 
-def best_responses(name, probs):
-    turns = unfold(endgames.new_game(name))
-    return tuple(best_response(turns, probs, seat) for seat in (0, 1))
-
-
-@pytest.mark.parametrize("name", endgames.NAMES)
-def test_an_endgame_never_changes_and_always_has_a_winner(name):
+def digest_of(tree):
+    """Hash who wins after each ending, and what is seen in up to 1,000 states of each turn."""
     digest = hashlib.sha256()
-    for turn in unfold(endgames.new_game(name)):
-        digest.update(turn.obs.tobytes() + turn.rewards.astype(np.int8).tobytes())
-        assert (abs(np.delete(turn.rewards, turn.going_on)) == 1).all()
-    assert digest.hexdigest()[:12] == DIGESTS[name]
+    for number, turn in enumerate(tree.turns):
+        states = solver.every_state(turn)[:: len(turn.parents) // 1000 + 1]
+        winners = turn.layer.endings.targets
+        digest.update(tree.observe(number, states, 1)[0].tobytes() + bytes(winners.tolist()))
+        assert np.isin(winners, [1, 2, 4]).all()
+    return digest.hexdigest()[:12]
+
+
+@pytest.mark.parametrize("name", endgames.GAMES)
+def test_a_game_never_changes_and_always_has_one_winner(name):
+    tree = tree_of(name)
+    assert digest_of(tree) == DIGESTS[name]
+    histories, states = map(int, documented(name, 0)[1:3])
+    assert histories == solver.count_histories(tree)
+    assert states == sum(len(turn.parents) for turn in tree.turns)
+    assert name in endgames.NAMES or states == count_states(last_round(name).new_state())
 
 
 @pytest.mark.parametrize("name", endgames.NAMES)
 def test_the_pages_exact_figures_are_true(name):
-    turns = unfold(endgames.new_game(name))
-    _, histories, states, value, counting = documented(name, 0)
-    assert int(histories) == 1 + len(turns[0].knowing) + sum(len(turn.actions) for turn in turns)
-    assert int(states) == sum(len(turn.obs) for turn in turns)
-    first, second = best_responses(name, solve(turns)[1])
+    tree, (value, counting) = tree_of(name), documented(name, 0)[3:]
+    first, second = best_responses(tree, solver.solve(tree)[1])[0]
     assert (first, -second) == pytest.approx([float(Fraction(value))] * 2, abs=1e-7)
-    assert f"{abs(np.mean(best_responses(name, by_counting(turns)))):.3f}" == counting
+    assert f"{abs(best_responses(tree, solver.by_counting(tree))[0].mean()):.3f}" == counting
     champion = endgames.exploitability("champion", name)[name]
     assert champion.mean == pytest.approx(float(documented(name, 1)[-2]), abs=0.001)
     assert str(champion).endswith("(exact)")
@@ -77,8 +89,10 @@ def ends(masks):
 
 
 class Uniform:
+    env_version = 0
+
     def probabilities(self, observations, action_masks):
-        assert observations.shape[1] == SIZES[getattr(self, "env_version", 0)]
+        assert observations.shape[1] == SIZES[self.env_version]
         return uniform(action_masks)
 
     def act(self, observations, action_masks, rng):
@@ -138,40 +152,50 @@ def test_sampling_comes_near_the_exact_figure_and_says_so():
     assert str(first).endswith("(from sampled odds)")
 
 
+def test_the_bounds_of_a_sampled_policy_lie_on_either_side_of_its_exact_figure():
+    exact = endgames.exploitability(Uniform(), "tell-v0")["tell-v0"]
+    assert exact.bounds == (exact.mean, exact.mean) and exact.rescored is None
+    found = [endgames.exploitability("random", "tell-v0", samples=3, seed=x) for x in range(20)]
+    bounds = np.array([each["tell-v0"].bounds for each in found])
+    (low, high), margins = bounds.mean(axis=0), 2 * bounds.std(axis=0) / np.sqrt(len(bounds))
+    assert low + margins[0] < exact.mean < high - margins[1]
+    assert str(found[0]["tell-v0"]).startswith("{:.3f} to {:.3f}".format(*bounds[0]))
+
+
+def test_a_response_is_scored_as_it_was_chosen():
+    tree = tree_of("tell-v0")
+    choices, other = best_responses(tree, plan_by(tree, "champion"))[1], plan_by(tree, Uniform())
+    response = plan_of(tree, [turn.rows(choices) for turn in tree.turns])
+    for seat, value in enumerate(best_responses(tree, other, choices)[0]):
+        plan = np.where(solver.owners(tree) == seat, response, other)
+        assert value == pytest.approx(solver.rewards(tree, plan)[seat])
+
+
 def test_memory_that_follows_from_what_was_seen_is_measured_exactly():
-    turns = unfold(endgames.new_game("tell-v0"))
-    probs = [uniform(turns[0].masks), uniform(turns[1].masks), ends(turns[2].masks)[0]]
+    tree = tree_of("tell-v0")
+    first, second, third = map(solver.legal, tree.turns)
+    expected = best_responses(tree, plan_of(tree, [first, second, ends(third)[0]]))[0]
     result = endgames.exploitability(Tiring(), "tell-v0", samples=20)["tell-v0"]
-    assert result == endgames.Exploitability(best_responses("tell-v0", probs), sampled=False)
+    assert result.best_responses == pytest.approx(expected) and not result.sampled
 
 
 @pytest.mark.parametrize("policy", [Stubborn(), StubbornInObjects()])
 def test_memory_of_a_policys_own_draw_follows_the_move_that_it_made(policy):
-    turns = unfold(endgames.new_game("tell-v0"))
-    strategy = Strategy(Player(policy, np.random.default_rng(0)), turns, 400)
-    assert strategy.sampled
-    assert strategy.probs[0] == pytest.approx(sum(ends(turns[0].masks)) / 2, abs=0.1)
-    opening = turns[0].going_on[turns[1].histories[turns[1].going_on]]  # by third-turn history
-    for early, late in zip(ends(turns[0].masks[:1]), ends(turns[2].masks), strict=True):
-        after = turns[2].knowing[turns[0].actions[opening] == early.argmax()]
-        assert len(after)
-        assert (strategy.probs[2][after] == late[after]).all()
+    tree = tree_of("tell-v0")
+    strategy = Strategy(Player(policy, np.random.default_rng(0)), tree, 400)
+    by_end = zip(*(ends(solver.legal(turn)) for turn in tree.turns), strict=True)
+    expected = sum(plan_of(tree, odds) for odds in by_end) / 2
+    assert strategy.sampled and strategy.plan == pytest.approx(expected, abs=0.05)
+    assert np.array_equal(strategy.plan > 0, expected > 0)
 
 
 @pytest.mark.parametrize("opponent", [Tiring(), "reader"], ids=["tiring", "reader"])
 def test_the_search_is_a_best_response_to_a_model_with_memory(opponent):
-    turns, rng = unfold(endgames.new_game("tell-v0")), np.random.default_rng(0)
-    model, search = (
-        Strategy(Player(policy, rng), turns, 2).probs
-        for policy in (load_policy(opponent), BeliefSearch(opponent))
-    )
-    for seat, sign in enumerate([1, -1]):
-        reach, value = np.full(len(turns[0].knowing), 1 / len(turns[0].knowing)), 0
-        for turn, *probs in zip(turns, model, search, strict=True):
-            play = probs[turn.seat == seat][turn.knowing[turn.histories], turn.actions]
-            reach = reach[turn.histories] * play
-            reach, value = reach[turn.going_on], value + sign * reach @ turn.rewards
-        assert value == pytest.approx(best_response(turns, model, seat), abs=1e-4)
+    tree = tree_of("tell-v0")
+    model, search = (plan_by(tree, each, 2) for each in (opponent, BeliefSearch(opponent)))
+    for seat, best in enumerate(best_responses(tree, model)[0]):
+        plan = np.where(solver.owners(tree) == seat, search, model)
+        assert solver.rewards(tree, plan)[seat] == pytest.approx(best, abs=1e-4)
 
 
 class Cheat:
@@ -182,8 +206,10 @@ class Cheat:
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"names": "../duel-v0"}, "is no endgame. Choose from duel-v0"),
-        ({"names": [["duel-v0"]]}, "is no endgame"),
+        ({"names": "../duel-v0"}, "is no endgame, and no file. Choose from duel-v0"),
+        ({"names": [["duel-v0"]]}, "A position must"),
+        ({"names": [None]}, "is no endgame"),
+        ({"names": "melee-v0", "policy": "duelist"}, "plays only at 2 players"),
         ({"names": 3}, "names must be a list"),
         ({"samples": 1}, "samples must be a whole number from 2"),
         ({"seed": -1}, "seed must be"),

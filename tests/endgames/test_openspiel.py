@@ -9,9 +9,12 @@ from open_spiel.python.algorithms import cfr, exploitability
 
 from clans_env import IllegalActionError, endgames, load_policy
 from clans_env.agents import BeliefSearch
+from clans_env.endgames.catalog import last_round
+from clans_env.endgames.tables import count_states
 from clans_env.integrations.openspiel import PolicyBot
-from tests.endgames import judge
+from tests.endgames import judge, solver
 from tests.endgames.judge import Table
+from tests.endgames.test_positions import POSITIONS, Quirky, toml_of
 from tests.integrations.helpers import run_example
 from tests.processes import run_python
 
@@ -22,10 +25,13 @@ def load(name):
     return pyspiel.load_game(f"python_clans_endgame(position={name})")
 
 
-@pytest.mark.parametrize("name", endgames.NAMES + endgames.ROUNDS)
+@pytest.mark.parametrize("name", endgames.GAMES)
 def test_it_passes_openspiels_checks_after_pickling(name):
     game = pickle.loads(pickle.dumps(load(name)))
-    assert game.get_parameters() == {"position": name, "players": 2}
+    assert game.get_parameters() == {
+        "position": name,
+        "players": endgames.new_game(name).num_players,
+    }
     pyspiel.random_sim_test(game, num_sims=5, serialize=True, verbose=False)
     state = game.new_initial_state()
     state = state.child(state.legal_actions()[-1])
@@ -52,11 +58,11 @@ def test_it_plays_as_the_engine_does(name):
 
 @pytest.mark.parametrize("name", [*SMALL, "scuffle-v0"])
 def test_openspiel_finds_the_same_tree_and_best_responses(name):
-    turns, states = judge.turns_of(name), judge.information_states(name)
+    tree, states = solver.tree_of(name), judge.information_states(name)
     histories = sum(1 for _ in judge.walk(judge.load(name).new_initial_state()))
-    assert histories == 1 + len(turns[0].knowing) + sum(len(turn.actions) for turn in turns)
+    assert histories == solver.count_histories(tree)
     assert sorted(seen for seen, _ in states.values()) == sorted(
-        row.tobytes() for turn in turns for row in turn.obs
+        bytes(row) for number in range(len(tree.turns)) for row in solver.seen(tree, number)[0]
     )
     champion = load_policy("champion")
     seen = np.array([np.frombuffer(seen, np.int8) for seen, _ in states.values()])
@@ -71,21 +77,38 @@ def test_openspiel_finds_the_same_tree_and_best_responses(name):
     )
 
 
+@pytest.mark.parametrize("name", POSITIONS)
+def test_nash_conv_is_openspiels_at_any_player_count(name, tmp_path):
+    (path := tmp_path / "mine.toml").write_text(toml_of(POSITIONS[name]))
+    states, policy = judge.information_states(str(path)), Quirky()
+    probs = {}
+    for seen, legal in states.values():
+        mask = np.bincount(legal, minlength=208)[None]
+        probs[seen] = policy.probabilities(np.frombuffer(seen, np.int8)[None], mask)[0]
+    table, ours = Table(str(path), probs), endgames.exploitability(policy, path)[str(path)]
+    theirs = [judge.best_response(table, seat) for seat in range(POSITIONS[name]["players"])]
+    assert ours.best_responses == pytest.approx(theirs, abs=1e-9)
+    nash_conv = pyspiel.nash_conv(judge.load(str(path)), table.for_openspiel())
+    assert ours.nash_conv == pytest.approx(nash_conv, abs=1e-9) and nash_conv > 0.1
+    choosing = sum(len(legal) > 1 for _, legal in states.values())
+    assert count_states(last_round(path).new_state()) == choosing
+
+
 def test_the_python_solvers_run_on_the_default():
     game = pyspiel.load_game("python_clans_endgame")
-    solver = cfr.CFRPlusSolver(game)
-    before = exploitability.exploitability(game, solver.average_policy())
+    cfr_plus = cfr.CFRPlusSolver(game)
+    before = exploitability.exploitability(game, cfr_plus.average_policy())
     for _ in range(10):
-        solver.evaluate_and_update_policy()
-    assert exploitability.exploitability(game, solver.average_policy()) < before / 10
+        cfr_plus.evaluate_and_update_policy()
+    assert exploitability.exploitability(game, cfr_plus.average_policy()) < before / 10
 
 
-@pytest.mark.parametrize("solver", ["cfr", "cfr_cpp", "fictitious_play", "mccfr", "mccfr_cpp"])
-def test_openspiels_own_examples_run_unchanged(solver, tmp_path):
+@pytest.mark.parametrize("example", ["cfr", "cfr_cpp", "fictitious_play", "mccfr", "mccfr_cpp"])
+def test_openspiels_own_examples_run_unchanged(example, tmp_path):
     code = f"""
 import runpy, tempfile, clans_env.integrations.openspiel
 tempfile.tempdir = "."
-runpy.run_module("open_spiel.python.examples.{solver}_example", run_name="__main__")
+runpy.run_module("open_spiel.python.examples.{example}_example", run_name="__main__")
 """
     done = run_python(code, "--game=python_clans_endgame", "--iterations=2", cwd=tmp_path)
     assert done.returncode == 0 and "Iteration" in done.stdout, done.stderr

@@ -1,37 +1,22 @@
 """The whole rounds never change, their page tells the truth, and pools are measured exactly."""
 
-import hashlib
 from fractions import Fraction
 
 import numpy as np
 import pytest
 
-from clans_env import OpponentPool, endgames, load_policy
+from clans_env import OpponentPool, endgames
 from clans_env.agents.turns import Player
-from clans_env.endgames.measure import _turns_of
-from clans_env.endgames.strategy import Strategy, mixture
-from clans_env.endgames.tree import best_response, unfold
-from tests.endgames.costs import cost_of_fixing, cost_of_not_hearing
-from tests.endgames.solver import solve
+from clans_env.endgames.catalog import last_round
+from clans_env.endgames.response import best_responses
+from clans_env.endgames.strategy import Strategy
+from clans_env.endgames.tree import Tree
+from tests.endgames import costs, solver
+from tests.endgames.solver import plan_by, tree_of
 from tests.endgames.test_endgames import Tiring, Uniform, UniformV1, documented, ends, uniform
 
-DIGESTS = {"scuffle-v0": "ddd22cb1b368", "skirmish-v0": "8fa12e8bdb5c", "battle-v0": "7d4a5b7bf399"}
 
-
-@pytest.mark.parametrize("name", endgames.ROUNDS)
-def test_a_round_never_changes_and_always_has_a_winner(name):
-    digest, turns = hashlib.sha256(), _turns_of(name)
-    for turn in turns:
-        digest.update(turn.obs.tobytes() + turn.rewards.astype(np.int8).tobytes())
-        assert (abs(np.delete(turn.rewards, turn.going_on)) == 1).all()
-    assert digest.hexdigest()[:12] == DIGESTS[name]
-    assert [int(cell) for cell in documented(name, 0)[1:3]] == [
-        2 + sum(len(turn.actions) for turn in turns),
-        sum(len(turn.obs) for turn in turns),
-    ]
-
-
-@pytest.mark.parametrize("name", endgames.ROUNDS)
+@pytest.mark.parametrize("name", [*endgames.ROUNDS, "melee-v0"])
 def test_the_pages_exploitabilities_are_true(name):
     found = [endgames.exploitability(each, name)[name] for each in (UniformV1(), "champion")]
     figures = [float(cell) for cell in documented(name, 1)[:2]]
@@ -41,14 +26,21 @@ def test_the_pages_exploitabilities_are_true(name):
 
 @pytest.mark.parametrize("name", endgames.ROUNDS[:2])
 def test_the_pages_values_and_costs_are_true(name):
-    turns, (value, fixing, not_hearing) = _turns_of(name), documented(name, 0)[3:]
-    value = float(Fraction(value))
-    equilibrium = solve(turns)[1]
-    assert [best_response(turns, equilibrium, seat) for seat in (0, 1)] == pytest.approx(
-        [value, -value], abs=1e-7
-    )
-    assert " ".join(f"{cost_of_fixing(turns, value, seat):.3f}" for seat in (0, 1)) == fixing
-    assert f"{abs(cost_of_not_hearing(turns, value, 1)):.3f}" == not_hearing.split()[1]
+    tree, (value, fixing, not_hearing) = tree_of(name), documented(name, 0)[3:]
+    values = float(Fraction(value)) * np.array([1, -1])
+    assert best_responses(tree, solver.solve(tree)[1])[0] == pytest.approx(values, abs=1e-7)
+    assert " ".join(f"{costs.cost_of_fixing(tree, *x):.3f}" for x in enumerate(values)) == fixing
+    assert f"{abs(costs.cost_of_not_hearing(tree, 1, values[1])):.3f}" == not_hearing.split()[1]
+
+
+def test_minimising_regret_agrees_with_the_linear_programme():
+    tree = tree_of("tell-v0")
+    for handicap in {}, {"merged": costs.unheard(tree, 1)}:
+        plan = solver.minimise_regret(tree, 200, **handicap)
+        value = solver.solve(tree, **handicap)[0]
+        assert solver.best_rewards(tree, plan, **handicap) == pytest.approx(
+            [value, -value], abs=0.01
+        )
 
 
 class Fixed(Uniform):
@@ -67,41 +59,22 @@ def test_a_fixed_line_of_play_loses_every_game(name):
 
 
 def test_skipping_forced_moves_changes_no_best_response():
-    whole, short = (unfold(endgames.new_game("feint-v0"), skip) for skip in (False, True))
-    assert len(short) == len(whole) - 1
-    probs = Strategy(player("champion"), whole, 2).probs
-    for seat in 0, 1:
-        assert best_response(short, probs[:-1], seat) == best_response(whole, probs, seat)
-
-
-def player(policy):
-    return Player(load_policy(policy), np.random.default_rng(0))
-
-
-def expected_reward(turns, by_seat):
-    reach, value = np.ones(1), 0
-    for number, turn in enumerate(turns):
-        probs = by_seat[turn.seat][number][turn.knowing[turn.histories], turn.actions]
-        reach = reach[turn.histories] * probs
-        reach, value = reach[turn.going_on], value + reach @ turn.rewards
-    return value
+    whole, short = (Tree(last_round("feint-v0"), skip) for skip in (False, True))
+    assert len(short.turns) == len(whole.turns) - 1
+    first, second = (best_responses(x, plan_by(x, "champion"))[0] for x in (whole, short))
+    assert first == pytest.approx(second, abs=1e-12)
 
 
 def test_a_pool_keeps_one_member_for_a_whole_game():
-    turns, rng = _turns_of("skirmish-v0"), np.random.default_rng(0)
-    members, shares = [Fixed(0), "champion", Tiring()], [0.5, 0.3, 0.2]
-    mixed, sampled = mixture(list(zip(map(player, members), shares, strict=True)), turns, 4)
-    alone = [Strategy(player(each), turns, 4).probs for each in members]
-    other = [uniform(turn.masks * rng.random(turn.masks.shape) ** 8) for turn in turns]
-    for order in 1, -1:
-        each = [expected_reward(turns, [probs, other][::order]) for probs in alone]
-        assert expected_reward(turns, [mixed, other][::order]) == pytest.approx(
-            np.dot(each, shares), abs=1e-6
-        )
+    tree, members = tree_of("skirmish-v0"), [Fixed(0), "champion", Tiring()]
+    mixed = np.dot([0.5, 0.3, 0.2], [plan_by(tree, each, 4) for each in members])
     pool = OpponentPool([*members, "random"], [5, 3, 2, 0])
     result = endgames.exploitability(pool, "skirmish-v0", samples=4)["skirmish-v0"]
-    assert result.best_responses == pytest.approx([best_response(turns, mixed, s) for s in (0, 1)])
-    assert not sampled and not result.sampled
+    assert result.best_responses == pytest.approx(best_responses(tree, mixed)[0])
+    assert not result.sampled
+    # A fixed line loses every game, but not once the response has to guess which it meets.
+    lines = OpponentPool([Fixed(0), Fixed(1)])
+    assert endgames.exploitability(lines, "scuffle-v0")["scuffle-v0"].mean < 1
 
 
 def test_a_pool_is_sampled_if_a_member_is():
@@ -122,15 +95,17 @@ class Diarist(UniformV1):
         return action_masks.argmax(axis=1), memory + observations @ np.arange(observations.shape[1])
 
 
-def test_each_state_is_asked_about_with_the_memory_of_its_own_past():
-    turns, policy = _turns_of("skirmish-v0"), Diarist()
-    strategy, memories = Strategy(player(policy), turns, 2), np.zeros((2, 1), int)  # by history
+@pytest.mark.parametrize("name", ["skirmish-v0", "melee-v0"])
+def test_each_state_is_asked_about_with_the_memory_of_its_own_past(name):
+    tree, policy = tree_of(name), Diarist()
+    strategy, memories = Strategy(Player(policy, None), tree, 2), np.zeros(tree.size, int)
     assert not strategy.sampled
-    for turn, probs in zip(turns, strategy.probs, strict=True):
-        asked = turn.obs[turn.knowing], turn.masks[turn.knowing], memories[turn.seat]
-        assert np.allclose(probs[turn.knowing], policy.probabilities(*asked))
-        memories[turn.seat] = policy.step(*asked, None)[1]
-        memories = memories[:, turn.histories[turn.going_on]]
+    for number, turn in enumerate(tree.turns):
+        obs, masks = solver.seen(tree, number)
+        plan = policy.probabilities(obs, masks, memories[turn.parents])
+        plan *= strategy.plan[turn.parents, None]
+        assert np.allclose(turn.rows(strategy.plan)[solver.legal(turn)], plan[masks > 0], atol=0)
+        turn.rows(memories)[:] = policy.step(obs, masks, memories[turn.parents], None)[1][:, None]
 
 
 def test_a_file_does_not_hide_a_game_where_only_names_are_taken(tmp_path, monkeypatch):

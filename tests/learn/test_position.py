@@ -7,13 +7,14 @@ pytest.importorskip("torch")
 
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from clans_env import endgames, load_policy
+from clans_env import Game, endgames, load_policy
 from clans_env.arena import plot_curves
 from clans_env.arena.stats.curves import table
 from clans_env.cli import main
 from clans_env.learn import TrainingSettings
 from clans_env.learn.rollouts import Collector, load_opponents, win_share
 from clans_env.support.archives import CHECKPOINT, read_archive, write_archive
+from tests.endgames.test_positions import POSITIONS
 from tests.games import WON
 from tests.learn.test_train import FLAGS, folder, toy  # noqa: F401
 
@@ -95,6 +96,13 @@ def test_a_named_games_exact_exploitability_is_plotted():
     assert f"{exact.exploitability[-1]:.3f}" in table([exact]).splitlines()[1]
     logged = EventAccumulator("run1").Reload().Scalars("exploitability")
     assert logged[-1].value == pytest.approx(found[1].mean)
+
+
+def test_so_is_that_of_a_users_last_round():
+    position = POSITIONS["three"]
+    policy = toy("slot", position=position, max_rounds=Game(position=position).round)
+    (found,) = endgames.exploitability(policy, position).values()
+    assert plot_curves(["run"], "curves.png")[-1].exploitability[-1] == pytest.approx(found.mean)
 
 
 def test_a_run_on_series_has_no_exact_curve():
