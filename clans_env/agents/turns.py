@@ -1,12 +1,14 @@
 """The one way to ask a policy for its moves, check them, and say whose fault a bad one is."""
 
+import re
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from clans_env.actions import action_ids
+from clans_env.agents.bots.simple import Bot
 from clans_env.agents.memories import SeatMemories
 from clans_env.agents.policy import (
     HasProbabilities,
@@ -21,10 +23,16 @@ from clans_env.errors import IllegalActionError
 from clans_env.game.ruleset import check_seed
 from clans_env.spec.actions import NUM_ACTIONS
 from clans_env.spec.arrays import ByteRows, Floats, Ints
+from clans_env.spec.observations import SIZES
 from clans_env.support.checks import brief
 from clans_env.support.generators import Unseeded
 
 Memory = NDArray[Any] | None  # a row for each turn, or None for a policy that has none
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# A complaint about an observation's size names one, unless it is a bare `assert`.
+_ABOUT_SIZE = re.compile(rf"(?<!\d)({SIZES[0]}|{SIZES[1]})(?!\d)|\A\Z")
 
 
 class BadMoveError(IllegalActionError):
@@ -45,8 +53,7 @@ class Player:
         self.policy, self.rng, self._role = policy, rng, role
         self.env_version, self.remembers = env_version_of(policy), has_memory(policy)
         self.exact = offers(policy, HasProbabilities)
-        # A subclass or a patched bot may have another `act`, so it gets no shortcut.
-        self._has_shortcut = "_choose_on_states" in vars(type(policy))
+        self._bot = policy if isinstance(policy, Bot) and not self.remembers else None
         # Where each game is seeded by itself, these stand in for `rng`.
         self.game_rngs: Sequence[np.random.Generator] | None = None
         self._kept: SeatMemories | None = None
@@ -54,7 +61,7 @@ class Player:
     def choose(self, batch: SeatedBatch, games: Ints, seats: Ints) -> Ints:
         """Return a legal action for each of `seats`, which are to move in `games`."""
         rngs = self.game_rngs
-        if self._has_shortcut and not vars(self.policy):
+        if self._bot is not None and self._bot._keeps_its_act():
             if rngs is None or len(rngs) == 1:
                 uniforms = (rngs[0] if rngs else self.rng).random(len(games))
             else:
@@ -67,9 +74,9 @@ class Player:
 
     def choose_by(self, uniforms: Floats, batch: SeatedBatch, games: Ints, seats: Ints) -> Ints:
         """Choose by a given number from 0 to 1 for each turn, if the policy's kind allows that."""
-        if self._has_shortcut and not vars(self.policy):
+        if self._bot is not None and self._bot._keeps_its_act():
             actions = np.empty(len(games), np.int64)
-            self.policy._choose_on_states(batch.states, games, uniforms, actions)
+            self._bot._choose_on_states(batch.states, games, uniforms, actions)
             return actions
         return self._choose(batch, games, seats, self.rng)
 
@@ -106,9 +113,9 @@ class Player:
         The arrays are the policy's to keep or change.
         """
         if memory is None:
-            answer, after = self.policy.act(obs, masks, rng), None
+            answer, after = self.call(self.policy.act, obs, masks, rng), None
         else:
-            pair = self.policy.step(obs, masks, memory, rng)
+            pair = self.call(self.policy.step, obs, masks, memory, rng)
             if not isinstance(pair, tuple | list) or len(pair) != 2:
                 raise self._blame(f"step must return (actions, memory), not {brief(pair)}.")
             answer, after = pair[0], self._checked_memory(pair[1], memory)
@@ -134,7 +141,7 @@ class Player:
             counts = np.bincount(turns * NUM_ACTIONS + actions, minlength=masks.size)
             return counts.reshape(masks.shape) / samples
         more = {} if memory is None else {"memory": memory.copy()}
-        probs = np.asarray(self.policy.probabilities(obs, masks.copy(), **more))
+        probs = np.asarray(self.call(self.policy.probabilities, obs, masks.copy(), **more))
         if probs.shape == masks.shape and probs.dtype.kind in "biuf":
             probs = probs * masks
             totals = probs.sum(axis=1, keepdims=True)
@@ -144,6 +151,19 @@ class Player:
             f"{type(self.policy).__name__}.probabilities must return finite odds for legal "
             f"moves, of shape (B, {NUM_ACTIONS})."
         )
+
+    def call(self, method: Callable[P, R], *args: P.args, **keywords: P.kwargs) -> R:
+        """Call one of the policy's methods. If it fails on the observations' size, say why."""
+        try:
+            return method(*args, **keywords)
+        except (ValueError, RuntimeError, TypeError, IndexError, AssertionError) as error:
+            if hasattr(self.policy, "env_version") or not _ABOUT_SIZE.search(str(error)):
+                raise
+            raise ValueError(
+                f"{type(self.policy).__name__} was given observations of {SIZES[1]} numbers. If it "
+                f"is made for version 0's {SIZES[0]}, give it the attribute `env_version = 0`. "
+                f"It raised {error!r}"
+            ).with_traceback(error.__traceback__) from error
 
     def _choose(
         self, batch: SeatedBatch, games: Ints, seats: Ints, rng: np.random.Generator

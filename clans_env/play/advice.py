@@ -64,7 +64,8 @@ class Adviser:
     def _ask(self, method: str, game: Game) -> NDArray[np.float64]:
         obs, _, memory = self._turn(game)
         more = {} if memory is None else {"memory": memory}
-        return np.asarray(getattr(self._player.policy, method)(obs, **more), np.float64)
+        answer = self._player.call(getattr(self._player.policy, method), obs, **more)
+        return np.asarray(answer, np.float64)
 
     def _misfit(self, method: str, wanted: str) -> ValueError:
         return ValueError(f"{type(self._player.policy).__name__}.{method} must return {wanted}.")

@@ -18,8 +18,8 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 CSV_RESULTS = "clans-arena CSV"
 # Each of our files names its format near its start, in JSON or in an archive's JSON header.
-_FORMAT = re.compile(rb'(?is)(?:\W{0,9}\{|PK).*?"format"\s*:\s*"(clans-[a-z-]+)"')
-_CSV_HEADER = re.compile(rb"\W*players\W+challenger\W")
+_FORMAT = re.compile(r'(?ais)(?:\W{0,9}\{|PK).*?"format"\s*:\s*"(clans-[a-z-]+)"')
+_CSV_HEADER = re.compile(r"(?a)\W*players\W+challenger\W")
 _HEAD_BYTES = 2**16
 _REMEDY = " Mend that, or name another."
 _PAUSES = (0.05, 0.2, 0.75)  # seconds. Windows refuses to replace a file while it is being read
@@ -156,12 +156,13 @@ def _replace(draft: Path, target: Path) -> None:
 def _kind(path: Path) -> str | None:
     try:
         with path.open("rb") as file:
-            head = file.read(_HEAD_BYTES).replace(b"\0", b"")  # which makes ASCII of UTF-16
+            head = file.read(_HEAD_BYTES)
     except OSError:
         return None
-    if named := _FORMAT.match(head):
-        return named[1].decode().lower()
-    return CSV_RESULTS if _CSV_HEADER.match(head) else None
+    text = head.decode(json.detect_encoding(head), "replace")
+    if named := _FORMAT.match(text):
+        return named[1].lower()
+    return CSV_RESULTS if _CSV_HEADER.match(text) else None
 
 
 def _target(path: PathLike) -> Path:

@@ -93,7 +93,7 @@ def save_network(path, seed):
         arrays[f"{layer}.weight"] = rng.normal(0, 0.1, (size, OBSERVATION_SIZE)).astype("f4")
         arrays[f"{layer}.bias"] = np.zeros(size, "f4")
     network = {"kind": "mlp", "activation": "relu", "actor": [], "critic": []}
-    policy = NetworkPolicy(Weights(network, arrays))
+    policy = NetworkPolicy(Weights(network, arrays, 0))
     policy.save(path)
     return policy
 
@@ -121,7 +121,7 @@ class Delegates:
 class Learns:
     """Remembers which game of a series it is in, and plays well only from the third."""
 
-    env_version, from_game = 1, 3
+    from_game = 3
 
     def initial_memory(self, count):
         return np.zeros(count, np.int64)

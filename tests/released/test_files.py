@@ -58,7 +58,9 @@ def test_an_sb3_zip_plays_as_it_did_and_trains_on():
     assert odds[:, :4] == pytest.approx(np.array(expected["odds"]), abs=1e-6)
     assert evaluate(policy, "counter", games=60).win_share == expected["win_share"]
 
-    model = sb3_contrib.MaskablePPO.load(DATA / "sb3_model.zip", ClansVecEnv(4))
+    with pytest.raises(ValueError, match="env_version=0 for a model of 352 inputs"):
+        sb3_contrib.MaskablePPO.load(DATA / "sb3_model.zip", ClansVecEnv(4))
+    model = sb3_contrib.MaskablePPO.load(DATA / "sb3_model.zip", ClansVecEnv(4, env_version=0))
     assert model.learn(64, reset_num_timesteps=False).num_timesteps == 128
 
 
@@ -67,6 +69,6 @@ def test_sb3s_environment_deals_as_it_did():
     from clans_env.integrations.sb3 import ClansVecEnv
     from tests.released.pins import digest
 
-    env = ClansVecEnv(6, 3, ["tactician", "random"], seed=2)
+    env = ClansVecEnv(6, 3, ["tactician", "random"], seed=2, env_version=0)
     seen = [env.reset(), *(env.step(env.action_masks().argmax(axis=1))[0] for _ in range(60))]
     assert digest(seen) == json.loads((DATA / "sb3_outputs.json").read_text())["steps"]

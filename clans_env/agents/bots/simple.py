@@ -1,6 +1,7 @@
 """The two simplest bots. Given an empty mask, as a finished game has, a bot returns action 0."""
 
 from abc import ABC, abstractmethod
+from types import MethodType
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -38,8 +39,8 @@ _find_flags = matcher(ROWS * _SLOT_SIZE, [1])
 class Bot(ABC):
     """A compiled bot that draws one number from 0 to 1 for each turn.
 
-    One with `_choose_on_states` makes the same moves straight from games' states. The turn path
-    prefers that, because a checked batch of observations costs more than such a bot's moves.
+    `_choose_on_states` makes the same moves straight from games' states. The turn path prefers
+    that, because a checked batch of observations costs more than such a bot's moves.
     """
 
     env_version = 0
@@ -52,8 +53,17 @@ class Bot(ABC):
         self._choose(obs, masks, rng.random(len(masks)), actions)
         return actions
 
+    def _keeps_its_act(self) -> bool:
+        """Say whether `act` is still the one above, which a subclass or a patch may replace."""
+        return self.act == MethodType(Bot.act, self)
+
     @abstractmethod
     def _choose(self, obs: ByteRows, masks: ByteRows, uniforms: Floats, actions: Ints) -> None: ...
+
+    @abstractmethod
+    def _choose_on_states(
+        self, states: States, games: Ints, uniforms: Floats, actions: Ints
+    ) -> None: ...
 
 
 class RandomPolicy(Bot):

@@ -4,6 +4,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.spaces import Box
 from numpy.typing import DTypeLike, NDArray
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
@@ -17,6 +18,7 @@ from clans_env.game.openings import rules_of
 from clans_env.game.positions import Position
 from clans_env.game.ruleset import DeckSpec, check_series
 from clans_env.spec.arrays import ByteRows, Flags
+from clans_env.spec.observations import SIZES
 from clans_env.support.generators import reseeded
 from clans_env.view import check_env_version
 
@@ -33,6 +35,19 @@ _FIXED = (
     "dtype",
     "position",
 )
+
+
+class _ObservationSpace(Box):
+    """SB3 prints the space when a model does not fit it, which is our only chance to say why."""
+
+    def __str__(self) -> str:
+        return (
+            f"ClansVecEnv's {self.shape[0]} numbers of {self.dtype}. Give it the model's dtype, "
+            f"and env_version=0 for a model of {SIZES[0]} inputs or 1 for one of {SIZES[1]}."
+        )
+
+    def __reduce__(self) -> tuple[type[Box], tuple[object, ...]]:
+        return Box, (self.low, self.high, self.shape, self.dtype)  # a saved model needs only Box
 
 
 class ClansVecEnv(VecEnv):
@@ -67,6 +82,7 @@ class ClansVecEnv(VecEnv):
         room = extra_bytes(version, space.dtype == np.float32)
         batch = SeatedBatch(ruleset, num_envs, check_series(series, version), room)
         self._learners = Learners(batch, opponents, illegal_action, backpack_reward, version, seat)
+        space = _ObservationSpace(space.low, space.high, dtype=space.low.dtype.type)
         super().__init__(self._learners.size, space, spaces.action_space())
         self._rng: np.random.Generator | None = None
         self._masks: ByteRows | None = None
