@@ -3,8 +3,6 @@
 From this folder, `clans arena own_bot:Greedy counter` measures it from the command line.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,7 +17,10 @@ class Greedy:
         self.counter = load_policy("counter")
 
     def act(
-        self, observations: NDArray[Any], action_masks: NDArray[Any], rng: np.random.Generator
+        self,
+        observations: NDArray[np.int8],
+        action_masks: NDArray[np.int8],
+        rng: np.random.Generator,
     ) -> NDArray[np.int64]:
         actions = self.counter.act(observations, action_masks, rng)
         seen = decode_observation(observations)

@@ -1,5 +1,6 @@
 """Ways to play a game in a test."""
 
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -95,6 +96,12 @@ class FirstLegal:
     def act(self, observations, action_masks, rng):
         self.seen += list(observations.copy())
         return action_masks.argmax(axis=1)
+
+
+def as_version_4(path):
+    """Return a file of lone games as we write it now."""
+    text = re.sub(r'"version":\d', '"version":4', path.read_text("utf-8"))
+    return text.replace('"chance":', '"series":{"game":1,"games":1},"chance":')
 
 
 def uninstall(monkeypatch, library):

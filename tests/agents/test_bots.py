@@ -188,7 +188,7 @@ def test_other_secrets_in_the_state_change_no_move(name, players, rng):
 @both_bots
 @pytest.mark.parametrize("spoiled", [0, 0.02, 0.2, 1])
 def test_a_bot_keeps_to_any_mask_whatever_it_sees(name, spoiled, players, rng):
-    batch = BatchEnv(20, players, seed=0)
+    batch = BatchEnv(20, players, seed=0, env_version=0)
     steps = [batch.reset(), *(batch.step(batch.sample_actions()) for _ in range(24))]
     seen = np.concatenate([step.observation for step in steps])
     masks = np.concatenate([step.action_mask for step in steps])
@@ -218,7 +218,7 @@ def test_a_rebuilt_state_shows_the_same_view(players, rng):
     states = np.zeros(1, STATE)
     for game in turns(Game(players, seed=0, max_rounds=1234), rng):
         if not game.is_over:
-            seen, mask = game.observe(game.to_move)
+            seen, mask = game.observe(game.to_move, 0)
             rebuild_first(seen.view(OBSERVATION), states)
             assert np.array_equal(np.concatenate(look(states, 0)), np.concatenate([seen, mask]))
 

@@ -46,6 +46,6 @@ def test_every_feature_varies_in_a_series():
 
 def test_any_numbers_in_the_space_are_safe(rng):
     seen = rng.integers(0, HIGHS[1] + 1, (300, len(HIGHS[1])), dtype=np.int8)
-    seen[:, :352] = turns(2)[0][:300]
+    seen[:, :352] = turns(2, env_version=0)[0][:300]
     assert slot_features(seen).shape == (12, 300, NUM_FEATURES[1])
     assert np.array_equal(slot_features(seen)[..., :80], slot_features(seen[:, :352].copy()))

@@ -96,7 +96,7 @@ def test_a_seats_seed_decides_its_moves():
 def test_a_seat_says_what_it_needs():
     game = Game(first_player=0)
     with pytest.raises(ValueError, match="observations of version 1"):
-        Seat(Diarist()).act(*game.observe(0))
+        Seat(Diarist()).act(*game.observe(0, env_version=0))
     with pytest.raises(ValueError, match="another seat to move"):
         Seat("random").act(*game.observe(1))
 

@@ -65,7 +65,7 @@ def test_the_text_of_a_series_tells_how_the_last_game_ended(rng):
 
 def test_version_0_gives_the_table_and_an_unnamed_deck_gets_letters():
     game = played(2, moves=5, deck=Deck(["x", "y"], [9, 9], [1, 2]))
-    text = describe_observation(game.observe(0)[0])
+    text = describe_observation(game.observe(0, env_version=0)[0])
     assert "type A x" in text and "Row 3" in text and "guessed 1" not in text
     with pytest.raises(ValueError, match="Deck of this game"):
         describe_observation(game.observe(0)[0], deck=Deck())
@@ -77,7 +77,7 @@ def test_version_0_gives_the_table_and_an_unnamed_deck_gets_letters():
 
 def test_version_0_does_not_say_who_won():
     game = played(2)
-    assert game.winners and "Won by" not in describe_observation(game.observe(0)[0])
+    assert game.winners and "Won by" not in describe_observation(game.observe(0, 0)[0])
 
 
 def test_every_way_of_writing_a_move_is_read_back(players, rng):

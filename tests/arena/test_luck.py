@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from clans_env import Game, OpponentPool, endgames, load_policy
+from clans_env import Game, OpponentPool, decode_observation, endgames, load_policy
 from clans_env.agents.policy import sample_actions
 from clans_env.agents.turns import Player, take_turns
 from clans_env.arena import Report, evaluate, evaluate_records
@@ -25,7 +25,7 @@ from clans_env.endgames.tree import deal_every_way
 from clans_env.game.openings import rules_of
 from clans_env.records import read_records
 from clans_env.spec.game import FACE_DOWN
-from clans_env.spec.observations import IS_ONE, OBSERVATION
+from clans_env.spec.observations import IS_ONE
 
 DATA = Path(__file__).parents[1] / "data"
 GIVEN = Path(__file__).parents[1] / "data" / "position_v2.toml"
@@ -50,7 +50,7 @@ class Telltale:
         return np.zeros((count, 2), np.int64)  # a hash of its past, and its turns so far
 
     def _hand(self, observations):
-        slots = np.ascontiguousarray(observations).view(OBSERVATION)["slots"][:, 0]
+        slots = decode_observation(observations).slots
         return slots[:, 0, :, IS_ONE:].argmax(axis=2) @ [1, 3, 7, 11]
 
     def probabilities(self, observations, action_masks, memory):

@@ -167,13 +167,13 @@ def test_a_size_that_no_machine_holds_is_refused(make):
 def test_the_tightest_limit_is_named(tmp_path, monkeypatch, files, bound):
     monkeypatch.setattr(memory, "_PROC", tmp_path / "proc")
     monkeypatch.setattr(memory, "_CGROUPS", tmp_path / "cg")
-    assert BatchEnv(4000).num_envs == 4000  # with no such files, as on macOS
+    assert BatchEnv(4000, env_version=0).num_envs == 4000  # with no such files, as on macOS
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert BatchEnv(1000).num_envs == 1000
+    assert BatchEnv(1000, env_version=0).num_envs == 1000
     with pytest.raises(ValueError, match=bound):
-        BatchEnv(4000)
+        BatchEnv(4000, env_version=0)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -198,6 +198,6 @@ def test_windows_is_asked_what_may_be_committed(monkeypatch):
     windows = SimpleNamespace(kernel32=SimpleNamespace(GlobalMemoryStatusEx=answer))
     monkeypatch.setattr(ctypes, "windll", windows, raising=False)
     monkeypatch.setattr(memory, "sys", SimpleNamespace(platform="win32"))
-    assert BatchEnv(1000).num_envs == 1000
+    assert BatchEnv(1000, env_version=0).num_envs == 1000
     with pytest.raises(ValueError, match="this machine"):
-        BatchEnv(4000)
+        BatchEnv(4000, env_version=0)

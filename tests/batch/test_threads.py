@@ -17,7 +17,7 @@ def play(batch, steps=60):
 
 
 def started(size, threads=1, players=3):
-    batch = BatchEnv(size, players, seed=5, threads=threads, max_rounds=2)
+    batch = BatchEnv(size, players, seed=5, threads=threads, max_rounds=2, env_version=0)
     batch.reset()
     return batch
 

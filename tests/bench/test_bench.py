@@ -95,8 +95,16 @@ def test_missing_peers_are_skipped_with_the_install_command(tmp_path, monkeypatc
     assert 1000 < found["scale_v1"]["peak_bytes"] / found["scale_v1"]["games"] < 2000
     stored = json.loads((DATA / "bench_v4.json").read_text())
     assert (found["version"], found.keys()) == (stored["version"], stored.keys())
-    for part in ("comparisons", "scale"):
-        assert found[part][0].keys() == stored[part][0].keys()
+    assert list(found["comparisons"][0]) == [
+        "path",
+        "speed",
+        "against",
+        "against_peer",
+        "against_speed",
+        "ratio",
+        "skipped",
+    ]
+    assert list(found["scale"][0]) == ["games", "speed", "peak_bytes"]
 
 
 @pytest.mark.parametrize(
@@ -167,7 +175,7 @@ def test_one_rank_races_two(monkeypatch, quick_processes):
 
 def test_the_updates_multiply_adds_are_those_that_torch_counts():
     counter = pytest.importorskip("torch.utils.flop_counter").FlopCounterMode(display=False)
-    network = pytest.importorskip("clans_env.learn").SlotNetwork()
+    network = pytest.importorskip("clans_env.learn").SlotNetwork(env_version=0)
     seen, masks = (array[:1] for array in networks.champion_turns(PLAN))
     with counter:
         sum(each.sum() for each in network(seen, masks)).backward()

@@ -110,7 +110,7 @@ def test_the_batch_agrees_with_the_referee(players, deck, max_rounds, seed):
         chance.show(batch.all_seeing_observation()[game], int(step.player[game]))
         return Referee(players, deck, max_rounds, chance)
 
-    batch = BatchEnv(2, players, seed, deck=deck, max_rounds=max_rounds)
+    batch = BatchEnv(2, players, seed, deck=deck, max_rounds=max_rounds, env_version=0)
     step = batch.reset()
     referees = [referee_for(game) for game in range(2)]
     for _ in range(120):

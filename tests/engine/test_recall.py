@@ -96,7 +96,7 @@ class Lookahead(ScriptedChance):
 
 
 def test_a_seed_gives_version_0s_games(players, rng):
-    old, new = BatchEnv(9, players, seed=4), BatchEnv(9, players, seed=4, env_version=1, series=3)
+    old, new = BatchEnv(9, players, seed=4, env_version=0), BatchEnv(9, players, seed=4, series=3)
     before, after = old.reset(), new.reset()
     games = episodes = 0
     for _ in range(300):

@@ -60,7 +60,7 @@ def test_the_learner_sits_anywhere_and_is_paid_for_its_seat(players, rng):
         seats.add(env.seat)
         rewards = []
         while not env.game.is_over:
-            assert np.array_equal(observation, env.game.observe(env.game.to_move)[0])
+            assert np.array_equal(observation, env.game.observe(env.game.to_move, 0)[0])
             assert np.array_equal(env.action_masks(), info["action_mask"])
             action = random_action(info["action_mask"], rng)
             observation, reward, terminated, truncated, info = env.step(action)

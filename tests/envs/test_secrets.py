@@ -181,7 +181,10 @@ def test_different_knowledge_encodes_differently(rng):
                     child = game.clone()
                     child.step(action)
                     view = dataclasses.replace(child.view(0), winners=(), ending=None)
-                    assert knowledge.setdefault(child.observe(0)[0].tobytes(), view) == view
+                    assert (
+                        knowledge.setdefault(child.observe(0, env_version=0)[0].tobytes(), view)
+                        == view
+                    )
     assert len(knowledge) > 1000
 
 
@@ -192,5 +195,5 @@ def test_every_own_placement_encodes_differently():
     for action in game.legal_actions():
         child = game.clone()
         child.step(decode_action(action))
-        seen.add(child.observe(0)[0].tobytes())
+        seen.add(child.observe(0, env_version=0)[0].tobytes())
     assert len(seen) == 120

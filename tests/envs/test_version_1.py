@@ -139,7 +139,7 @@ def test_arrays_hold_what_version_1_showed(rng, tmp_path):
     ("call", "message"),
     [
         (lambda: clans_v0.env(series=2), "Version 0 has no series"),
-        (lambda: BatchEnv(1, series=2), "env_version=1"),
+        (lambda: BatchEnv(1, series=2, env_version=0), "env_version=1"),
         (lambda: clans_v1.env(series=0), "series must"),
         (lambda: gymnasium.make("Clans-v1", series=101), "series must"),
         (lambda: gymnasium.make("Clans-v1", seat=3), "seat must"),

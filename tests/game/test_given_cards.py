@@ -41,14 +41,14 @@ def test_the_engine_plays_them_as_the_referee_does(players, rng):
         game, referee = given_game(players, rng)
         while not game.is_over:
             for seat in range(players):
-                observation, mask = game.observe(seat)
+                observation, mask = game.observe(seat, env_version=0)
                 assert observation.tolist() == referee.observation(seat)
                 assert mask.tolist() == referee.mask(seat)
             action = int(rng.choice(game.legal_actions()))
             game.step(action)
             referee.step(action)
         assert game.view().backpacks == tuple(referee.backpacks)
-        assert game.observe(0)[0].tolist() == referee.observation(0)
+        assert game.observe(0, env_version=0)[0].tolist() == referee.observation(0)
 
 
 def test_every_later_table_is_a_position_with_the_same_turn_numbers(players, rng):

@@ -23,7 +23,7 @@ from clans_env.cli import main
 from clans_env.game.positions import describe_position
 from clans_env.records import RecordWriter, read_records, record_games, to_arrays
 from tests.engine.test_against_referee import decks, player_counts, seeds
-from tests.helpers import play_aec, play_out, turns
+from tests.helpers import as_version_4, play_aec, play_out, turns
 
 DATA = Path(__file__).parents[1] / "data"
 FILE = DATA / "position_v1.toml"
@@ -174,7 +174,7 @@ def test_single_environments_start_from_it_and_record_it(key, rng, tmp_path, cap
     play_aec(env, rng)
     learner = record_games(gymnasium.make("Clans-v0", num_players=2), path)
     for seed in range(4):
-        assert np.array_equal(learner.reset(seed=seed, options=options)[0], game.observe(0)[0])
+        assert np.array_equal(learner.reset(seed=seed, options=options)[0], game.observe(0, 0)[0])
     learner.step(Guess(1, 0, 5))
     learner.close()
     assert not game.actions
@@ -184,11 +184,11 @@ def test_single_environments_start_from_it_and_record_it(key, rng, tmp_path, cap
     assert "amber, shell" in capsys.readouterr().out.replace("shell, amber", "amber, shell")
 
 
-def test_a_version_2_record_still_loads_and_is_what_we_write(tmp_path):
+def test_a_version_2_record_still_loads_and_is_written_in_the_newest(tmp_path):
     [record] = read_records(DATA / "records_v2.jsonl")
     with RecordWriter(tmp_path / "again.jsonl") as writer:
         writer.write(record.game, record.players)
-    assert (tmp_path / "again.jsonl").read_text() == (DATA / "records_v2.jsonl").read_text()
+    assert (tmp_path / "again.jsonl").read_text() == as_version_4(DATA / "records_v2.jsonl")
 
 
 def test_a_record_cannot_name_a_file_as_its_position(tmp_path):
@@ -212,7 +212,7 @@ def test_a_batch_starts_from_a_list_and_its_copies_then_differ():
         step = batch.step(step.action_mask.argmax(axis=1))
     assert len(np.unique(step.observation[:6], axis=0)) == 6
     assert np.array_equal(
-        BatchEnv(8, 2).reset(games=starts).observation, np.array(expected)[:, :352]
+        BatchEnv(8, 2, env_version=0).reset(games=starts).observation, np.array(expected)[:, :352]
     )
 
 

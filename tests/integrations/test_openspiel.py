@@ -107,7 +107,7 @@ def test_golden_games_match_the_environment():
                 state.apply_action(Place(next(virtual)).id - LOW if placing else next(deck))
             assert (state.current_player(), len(state.legal_actions())) == (seat, legal)
             if action % 8 == 0:
-                assert state.observation_tensor(seat) == game.observe(seat)[0].tolist()
+                assert state.observation_tensor(seat) == game.observe(seat, 0)[0].tolist()
                 assert state.information_state_tensor(seat) == game.observe(seat, 1)[0].tolist()
             state.apply_action(action)
             game.step(action)

@@ -19,6 +19,7 @@ from clans_env.integrations.sb3 import (
     export_weights,
     load_zip,
 )
+from clans_env.learn import SlotNetwork
 from tests.agents.test_weights import turns
 
 QUICK = {"n_steps": 16, "batch_size": 16, "n_epochs": 1, "learning_rate": 1e-2, "seed": 0}
@@ -75,10 +76,13 @@ def test_version_1_plays_the_games_of_gymnasiums_vector(players, series, rng):
 @pytest.mark.parametrize(
     ("make_first", "make_second"),
     [
-        (partial(ClansVecEnv, 4), partial(gymnasium.make, "Clans-v0", dtype="float32")),
-        (partial(gymnasium.make, "Clans-v0"), partial(ClansVecEnv, 4, dtype="int8")),
-        (partial(ClansVecEnv, 4, env_version=1), partial(gymnasium.make, "Clans-v1")),
-        (partial(gymnasium.make, "Clans-v1"), partial(ClansVecEnv, 4, env_version=1)),
+        (
+            partial(ClansVecEnv, 4, env_version=0),
+            partial(gymnasium.make, "Clans-v0", dtype="float32"),
+        ),
+        (partial(gymnasium.make, "Clans-v0"), partial(ClansVecEnv, 4, dtype="int8", env_version=0)),
+        (partial(ClansVecEnv, 4), partial(gymnasium.make, "Clans-v1")),
+        (partial(gymnasium.make, "Clans-v1"), partial(ClansVecEnv, 4)),
     ],
 )
 def test_a_model_moves_between_the_vec_env_and_gymnasium(tmp_path, make_first, make_second):
@@ -86,6 +90,7 @@ def test_a_model_moves_between_the_vec_env_and_gymnasium(tmp_path, make_first, m
     model = MaskablePPO.load(tmp_path / "agent.zip", env=make_second())
     assert model.learn(64, reset_num_timesteps=False).num_timesteps == 128
     assert model.env.reset().dtype == model.observation_space.dtype
+    assert type(model.observation_space) is gymnasium.spaces.Box
 
 
 def test_the_vec_env_pays_at_the_end_and_restarts(players, rng):

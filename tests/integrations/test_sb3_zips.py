@@ -101,7 +101,7 @@ def save_both(model):
     return model
 
 
-def some_turns(seed, env_version=0):
+def some_turns(seed, env_version=1):
     env, rng = BatchEnv(8, seed=seed, env_version=env_version), np.random.default_rng(seed)
     step = env.reset()
     for _ in range(7):
@@ -151,7 +151,7 @@ def test_normalised_rewards_need_no_statistics():
     [
         (True, VecNormalize(ClansVecEnv(1), norm_obs=False), "norm_obs=False"),
         (False, VecNormalize(ClansVecEnv(1)), "norm_obs=True"),
-        (True, VecNormalize(ClansVecEnv(1, env_version=1)), "own run"),
+        (True, VecNormalize(ClansVecEnv(1, env_version=0)), "own run"),
         (True, {"mean": 0}, "holds a dict"),
         (True, None, "No such file"),
     ],

@@ -173,7 +173,7 @@ def test_a_state_becomes_a_game_that_can_be_recorded(tmp_path):
     games = [record.game for record in read_records(tmp_path / "games.jsonl")]
     assert Ending.FORFEIT in {game.ending for game in games}
     for episode, game in enumerate(games):
-        seen, _ = game.observe(end.current_player[episode])
+        seen, _ = game.observe(end.current_player[episode], env_version=0)
         assert seen.tolist() == end.observation[episode, :352].tolist()
 
 

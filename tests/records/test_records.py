@@ -11,6 +11,7 @@ from pettingzoo.test import api_test
 from clans_env import Ending, Game, clans_v0
 from clans_env.records import HumanMove, RecordWriter, read_records, record_games, to_arrays
 from tests.games import LONG_NAMES, played
+from tests.helpers import as_version_4
 
 FIXTURE = Path(__file__).parents[1] / "data/records_v1.jsonl"
 CLEAN = FIXTURE.read_text("utf-8")
@@ -45,7 +46,7 @@ def test_every_kind_of_game_comes_back_as_it_was(path, players):
     assert contents(path) == [(essence(game), None) for game in games]
 
 
-def test_version_1_still_loads_and_is_what_we_write(path):
+def test_version_1_still_loads_and_is_written_in_the_newest(path):
     records = list(read_records(FIXTURE))
     endings = [Ending.COLLECTION, Ending.TRUNCATION, Ending.FORFEIT, None]
     assert [record.game.ending for record in records] == endings
@@ -53,7 +54,7 @@ def test_version_1_still_loads_and_is_what_we_write(path):
     with RecordWriter(path) as writer:
         for record in records:
             writer.write(record.game, record.players)
-    assert path.read_text() == CLEAN
+    assert path.read_text() == as_version_4(FIXTURE)
 
 
 def test_version_3_keeps_how_people_moved(path):
@@ -64,7 +65,7 @@ def test_version_3_keeps_how_people_moved(path):
         with pytest.raises(ValueError, match="must list HumanMove"):
             writer.write(record.game, human_moves=[(0, 1.0, False)])
         writer.write(record.game, record.players, record.human_moves)
-    assert path.read_text() == fixture.read_text()
+    assert path.read_text() == as_version_4(fixture)
     first, _, *rest = to_arrays(path, player="human").actions.tolist()
     assert to_arrays(path, player="human", hinted=False).actions.tolist() == [first, *rest]
 
@@ -75,7 +76,7 @@ def test_version_4_marks_a_time_as_unknown(path):
     assert record.human_moves[:2] == (HumanMove(0, None, False), HumanMove(1, 1.5, True))
     with RecordWriter(path) as writer:
         writer.write(**vars(record))
-    assert path.read_text() == fixture.read_text()
+    assert path.read_text() == as_version_4(fixture)
 
 
 SAVED = {
@@ -199,7 +200,7 @@ def test_arrays_hold_what_pettingzoo_agents_met(path, players, rng):
                 met.append((seen["observation"], seen["action_mask"], action, game, seat))
             env.step(action)
     env.close()
-    moves = to_arrays(path, discount=0.5)
+    moves = to_arrays(path, discount=0.5, env_version=0)
     stored = moves.observations, moves.action_masks, moves.actions, moves.games, moves.seats
     for actual, expected in zip(stored, zip(*met, strict=True), strict=True):
         np.testing.assert_array_equal(actual, expected)
@@ -211,7 +212,7 @@ def test_arrays_hold_what_pettingzoo_agents_met(path, players, rng):
 
 
 def test_the_gymnasium_learner_is_named_in_whichever_seat(path, rng):
-    env, met, seats = record_games(gymnasium.make("clans_env:Clans-v0"), path), [], set()
+    env, met, seats = record_games(gymnasium.make("clans_env:Clans-v1"), path), [], set()
     for seed in range(8):
         observation, _ = env.reset(seed=seed)
         seats.add(env.unwrapped.seat)

@@ -90,7 +90,7 @@ def test_transitions_are_what_pettingzoo_agents_met(path, players, rng, settings
     assert len(moves) == 7
     for name, array in moves._asdict().items():
         np.testing.assert_array_equal(getattr(transitions, name), array)
-    old = to_transitions(path).next_observations
+    old = to_transitions(path, env_version=0).next_observations
     np.testing.assert_array_equal(old, transitions.next_observations[:, : old.shape[1]])
 
 

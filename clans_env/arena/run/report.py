@@ -63,6 +63,7 @@ class Report:
             bookmark = storage.bookmark_of(saved) if "record" in saved else None
             report = cls(loading.tallies_of(saved), saved["suite"], bookmark)
             report._provenance["package_version"] = str(saved["package_version"])
+            report._provenance["rules"]["name"] = str(saved["rules"]["name"])
         return report
 
     @property
