@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from clans_env.actions import AddExtra, Guess, Place, decode_action
 from clans_env.engine import game_kernels
 from clans_env.engine.log import new_logs
-from clans_env.engine.state import State, States
+from clans_env.engine.state import States
 from clans_env.spec import game as spec
 from clans_env.spec.game import CLAN_AT, NOBODY, OVER, ROWS, VIRTUAL_CLAN
 from clans_env.view import Card, Ending, Status, seats_in
@@ -105,14 +107,14 @@ def replay_move(states: States, move: int, types: int) -> Iterator[Event]:
     else:
         game_kernels.proceed.run(states, log, move)
         yield from _table_events(before, states[0], move, types)
-    after: State = states[0]
+    after: np.void = states[0]
     if after["round"] != before["round"]:
         yield RoundStarted(int(after["round"]), int(after["first_player"]))
     if after["phase"] == OVER:
         yield GameEnded(Ending(after["ending"]), seats_in(int(after["winners"])))
 
 
-def _player_event(before: State, after: State, action: int) -> Event:
+def _player_event(before: np.void, after: np.void, action: int) -> Event:
     seat, move = int(before["to_move"]), decode_action(action)
     if isinstance(move, AddExtra):
         return ExtraAdded(seat, move.row, int(before["extra"]))
@@ -126,7 +128,7 @@ def _player_event(before: State, after: State, action: int) -> Event:
     return CardRevealed(seat, move.row, int(after["cards"][seat, move.row]))
 
 
-def _table_events(before: State, after: State, outcome: int, types: int) -> Iterator[Event]:
+def _table_events(before: np.void, after: np.void, outcome: int, types: int) -> Iterator[Event]:
     if before["phase"] == spec.DEAL:
         yield TreasureDealt(int(before["rows_dealt"]), outcome)
     elif before["phase"] == spec.DRAW_EXTRA:
@@ -144,5 +146,5 @@ def _table_events(before: State, after: State, outcome: int, types: int) -> Iter
             )
 
 
-def _revealed(state: State, clan: int, row: int) -> Card:
+def _revealed(state: np.void, clan: int, row: int) -> Card:
     return Card(Status(state["status"][clan, row]), int(state["cards"][clan, row]))

@@ -162,7 +162,11 @@ def read_view(states: States, deck: Deck, seat: int | None, sight: int) -> View:
 
 
 def view_of(
-    obs: Any, deck: Deck, seat: int | None, winners: tuple[int, ...], ending: Ending | None
+    obs: np.void | Fields,
+    deck: Deck,
+    seat: int | None,
+    winners: tuple[int, ...],
+    ending: Ending | None,
 ) -> View:
     """Turn an observation's fields, whose clans go by offset, into a view."""
     players, types = spec.MIN_PLAYERS + int(obs["num_players"].argmax()), len(deck.names)

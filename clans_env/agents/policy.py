@@ -1,16 +1,19 @@
 """What a policy is."""
 
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol, TypeAlias, TypeGuard, TypeVar, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from clans_env.spec.actions import NUM_ACTIONS
-from clans_env.spec.arrays import ByteRows
+from clans_env.spec.arrays import ByteRows, Ints
 from clans_env.spec.game import MIN_PLAYERS
 from clans_env.spec.observations import RECORDS, SIZES
 from clans_env.support.checks import brief, whole_number
 from clans_env.view import check_observations
+
+M = TypeVar("M", bound=np.generic)
+MemoryRows: TypeAlias = NDArray[np.generic]  # one for each seat, of a type that the policy chooses
 
 
 @runtime_checkable
@@ -18,44 +21,49 @@ class Policy(Protocol):
     """Anything that picks moves from what their seats can see."""
 
     def act(
-        self, observations: NDArray[Any], action_masks: NDArray[Any], rng: np.random.Generator, /
+        self, observations: ByteRows, action_masks: ByteRows, rng: np.random.Generator, /
     ) -> NDArray[np.int64]:
-        """Return one action for each row of `observations` and `action_masks`."""
+        """Return an action for each row of `observations`, (B, 810 or 352), and masks, (B, 208)."""
 
 
 @runtime_checkable
-class PolicyWithMemory(Protocol):
+class PolicyWithMemory(Protocol[M]):
     """A policy whose caller keeps a row of memory for each seat, fresh in each episode."""
 
-    def initial_memory(self, count: int, /) -> NDArray[Any]:
+    def initial_memory(self, count: int, /) -> NDArray[M]:
         """Return an array with one row for each of `count` seats."""
 
     def step(
         self,
-        observations: NDArray[Any],
-        action_masks: NDArray[Any],
-        memory: NDArray[Any],
+        observations: ByteRows,
+        action_masks: ByteRows,
+        memory: NDArray[M],
         rng: np.random.Generator,
         /,
-    ) -> tuple[NDArray[np.int64], NDArray[Any]]:
+    ) -> tuple[NDArray[np.int64], NDArray[M]]:
         """Return one action, and the new memory, for each row."""
+
+
+AnyPolicy: TypeAlias = Policy | PolicyWithMemory[Any]
 
 
 # What a policy may offer besides. One with memory takes its rows too, as the keyword `memory`.
 
 
 class HasProbabilities(Protocol):
-    def probabilities(self, observations: NDArray[Any], action_masks: NDArray[Any], /) -> ArrayLike:
+    def probabilities(
+        self, observations: ByteRows, action_masks: ByteRows, /, **memory: MemoryRows
+    ) -> ArrayLike:
         """Return the chance that it takes each action, (B, 208). Without this, it is sampled."""
 
 
 class HasValues(Protocol):
-    def values(self, observations: NDArray[Any], /) -> ArrayLike:
+    def values(self, observations: ByteRows, /, **memory: MemoryRows) -> ArrayLike:
         """Return the final reward that each observer expects, (B,)."""
 
 
 class HasBeliefs(Protocol):
-    def beliefs(self, observations: NDArray[Any], /) -> ArrayLike:
+    def beliefs(self, observations: ByteRows, /, **memory: MemoryRows) -> ArrayLike:
         """Return the chances of each card's values, (B, 5, 4, 5) by offset, row and value."""
 
 
@@ -64,11 +72,19 @@ def offers(policy: object, protocol: type) -> bool:
     return all(hasattr(policy, name) for name in vars(protocol) if not name.startswith("_"))
 
 
-def is_policy(candidate: object) -> bool:
-    return offers(candidate, Policy) or has_memory(candidate)
+def is_policy(candidate: object) -> TypeGuard[AnyPolicy]:
+    return has_act(candidate) or has_memory(candidate)
 
 
-def has_memory(policy: object) -> bool:
+def has_act(policy: object) -> TypeGuard[Policy]:
+    return offers(policy, Policy)
+
+
+def has_probabilities(policy: object) -> TypeGuard[HasProbabilities]:
+    return offers(policy, HasProbabilities)
+
+
+def has_memory(policy: object) -> TypeGuard[PolicyWithMemory[np.generic]]:
     return offers(policy, PolicyWithMemory)
 
 
@@ -85,12 +101,16 @@ def env_version_of(policy: object) -> int:
 
 def plays_at(policy: object, num_players: int) -> bool:
     """A policy that is made for some player counts alone lists them in `player_counts`."""
-    return num_players in np.ravel(getattr(policy, "player_counts", num_players))
+    return num_players in _player_counts(policy, num_players)
 
 
-def check_players(policy: Any, num_players: int, name: str | None = None) -> None:
+def _player_counts(policy: object, default: int) -> Ints:
+    return np.ravel(getattr(policy, "player_counts", default))
+
+
+def check_players(policy: object, num_players: int, name: str | None = None) -> None:
     if not plays_at(policy, num_players):
-        counts = " or ".join(map(str, np.ravel(policy.player_counts)))
+        counts = " or ".join(map(str, _player_counts(policy, num_players)))
         raise ValueError(
             f"{brief(name) if name else type(policy).__name__} plays only at {counts} players, not "
             f"at {num_players}. Choose another policy, or a game of {counts} players: with "
@@ -123,7 +143,7 @@ def empty_masks(observations: ArrayLike) -> ByteRows:
     return np.zeros((*np.shape(observations)[:-1], NUM_ACTIONS), np.int8)
 
 
-def check_masks(masks: NDArray[Any]) -> ByteRows:
+def check_masks(masks: NDArray[np.number | np.bool_]) -> ByteRows:
     """Return masks as flags of 0 or 1."""
     kind = masks.dtype.kind
     usual = masks.dtype == np.int8 and masks.tobytes().isascii()  # none negative, found quickly
@@ -136,7 +156,7 @@ def check_masks(masks: NDArray[Any]) -> ByteRows:
     return flags
 
 
-def check_memory(memory: object, like: NDArray[Any], count: int | None) -> NDArray[Any]:
+def check_memory(memory: object, like: NDArray[M], count: int | None) -> NDArray[M]:
     """Return memory as an array with rows `like` these: `count` of them, or any if that is None."""
     try:
         array = np.asarray(memory)

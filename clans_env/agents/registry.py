@@ -18,21 +18,39 @@ from clans_env.agents.duelist.policy import DuelistPolicy
 from clans_env.agents.networks.policy import NetworkPolicy
 from clans_env.agents.networks.recurrent_policy import RecurrentPolicy
 from clans_env.agents.networks.weights import MODULE, TrainedPolicy, Weights, load_weights
-from clans_env.agents.policy import Policy, PolicyWithMemory, env_version_of, is_policy
+from clans_env.agents.policy import AnyPolicy, Policy, env_version_of, is_policy
 from clans_env.agents.reader.policy import ReaderPolicy
 from clans_env.support.checks import brief
 from clans_env.support.files import PathLike, is_file, user_path
 
-PolicySpec: TypeAlias = Policy | PolicyWithMemory | PathLike
+PolicySpec: TypeAlias = AnyPolicy | PathLike
+
+
+def _shipped(name: str) -> Weights:
+    """Read them apart from any budget, which is not the file's fault."""
+    return load_weights(Path(__file__).parent / name, lambda each: each)
+
+
+def champion() -> NetworkPolicy:
+    return NetworkPolicy(_shipped("networks/champion.npz"))
+
+
+def reader(budget: int = 0) -> ReaderPolicy:
+    return ReaderPolicy(_shipped("reader/reader.npz"), budget)
+
+
+def duelist(depth: int = 0) -> DuelistPolicy:
+    return DuelistPolicy(_shipped("duelist/duelist.npz"), depth)
+
 
 BUILT_IN: dict[str, Callable[[], Policy]] = {
     "random": RandomPolicy,
     "counter": CounterPolicy,
     "tactician": TacticianPolicy,
     "search": SearchPolicy,
-    "champion": lambda: NetworkPolicy.load(Path(__file__).parent / "networks/champion.npz"),
-    "reader": lambda: _reader(0),
-    "duelist": lambda: _duelist(0),
+    "champion": champion,
+    "reader": reader,
+    "duelist": duelist,
 }
 
 
@@ -73,7 +91,7 @@ def load_policy(spec: PolicySpec) -> Policy:
         return STYLED[spec.lower()]()
     if isinstance(spec, str) and (match := _BUDGET.fullmatch(spec)):
         budget = int(match[2]) if match[2].isdecimal() else cast(int, match[2])
-        makers = {"search": SearchPolicy, "reader": _reader, "duelist": _duelist}
+        makers = {"search": SearchPolicy, "reader": reader, "duelist": duelist}
         return cast(Policy, makers[match[1].lower()](budget))
     if isinstance(spec, str | os.PathLike):
         if is_file(spec):
@@ -101,19 +119,6 @@ def is_spec(text: str) -> bool:
 def _play_weights(weights: Weights) -> TrainedPolicy:
     weights.check_kind((kind := str(weights.network.get("kind"))) in KINDS)
     return KINDS[kind](weights)
-
-
-def _shipped(name: str) -> Weights:
-    """Read them apart from any budget, which is not the file's fault."""
-    return load_weights(Path(__file__).parent / name, lambda each: each)
-
-
-def _reader(budget: int) -> ReaderPolicy:
-    return ReaderPolicy(_shipped("reader/reader.npz"), budget)
-
-
-def _duelist(depth: int) -> DuelistPolicy:
-    return DuelistPolicy(_shipped("duelist/duelist.npz"), depth)
 
 
 @contextmanager

@@ -3,8 +3,6 @@
 The observer is seat 0, so a clan's number is its offset. A card that it cannot see has the value 0.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,7 +14,7 @@ from clans_env.engine.log import ROUND, given_cards, new_logs, these_rounds
 from clans_env.engine.rebuild import rebuild
 from clans_env.engine.state import STATE, States
 from clans_env.spec.actions import PLACEMENTS
-from clans_env.spec.arrays import ByteRows, Ints
+from clans_env.spec.arrays import ByteRows, Bytes, Ints
 from clans_env.spec.game import FACE_DOWN, GUESSING, MAX_CLANS
 from clans_env.spec.observations import IS_ONE, OBSERVATION, RECALLING
 
@@ -30,7 +28,7 @@ def rebuilt_states(observations: ByteRows) -> States:
     return states
 
 
-def rebuilt(observations: ByteRows, last_hands: NDArray[Any]) -> SeatedBatch:
+def rebuilt(observations: ByteRows, last_hands: NDArray[np.integer]) -> SeatedBatch:
     """`last_hands` are the placements to assume where the last round left cards face down."""
     states, logs = rebuilt_states(observations), new_logs(len(observations))
     obs = observations.view(RECALLING)[:, 0]
@@ -77,9 +75,9 @@ def rewound(tables: SeatedBatch, places: Ints, moments: Ints) -> tuple[SeatedBat
     return then, actions
 
 
-def _number(flags: NDArray[Any]) -> NDArray[Any]:
+def _number(flags: Bytes) -> Bytes:
     """Number flags from 1, and return the last that is set, or 0."""
-    numbers: NDArray[Any] = (flags * np.arange(1, flags.shape[-1] + 1, dtype=np.int8)).max(axis=-1)
+    numbers: Bytes = (flags * np.arange(1, flags.shape[-1] + 1, dtype=np.int8)).max(axis=-1)
     return numbers
 
 

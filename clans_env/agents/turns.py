@@ -2,32 +2,34 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, ParamSpec, TypeVar
+from typing import ParamSpec, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from clans_env.actions import action_ids
 from clans_env.agents.bots.simple import Bot
 from clans_env.agents.memories import SeatMemories
 from clans_env.agents.policy import (
-    HasProbabilities,
+    AnyPolicy,
+    MemoryRows,
     check_turns,
     env_version_of,
+    has_act,
     has_memory,
-    offers,
+    has_probabilities,
 )
 from clans_env.agents.registry import PolicySpec, load_policy
 from clans_env.batch.seated import SeatedBatch
 from clans_env.errors import IllegalActionError
 from clans_env.game.ruleset import check_seed
 from clans_env.spec.actions import NUM_ACTIONS
-from clans_env.spec.arrays import ByteRows, Floats, Ints
+from clans_env.spec.arrays import ByteRows, Floats, Ints, Reals
 from clans_env.spec.observations import SIZES
 from clans_env.support.checks import brief
 from clans_env.support.generators import Unseeded
 
-Memory = NDArray[Any] | None  # a row for each turn, or None for a policy that has none
+Memory: TypeAlias = MemoryRows | None  # a row for each turn, or None for a policy that has none
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -49,10 +51,12 @@ class Player:
     a new episode in that place. `role` is what an error calls the policy.
     """
 
-    def __init__(self, policy: Any, rng: np.random.Generator, role: str = "policy") -> None:
+    def __init__(self, policy: AnyPolicy, rng: np.random.Generator, role: str = "policy") -> None:
         self.policy, self.rng, self._role = policy, rng, role
-        self.env_version, self.remembers = env_version_of(policy), has_memory(policy)
-        self.exact = offers(policy, HasProbabilities)
+        self._acting = policy if has_act(policy) else None
+        self._stepping = policy if has_memory(policy) else None
+        self.env_version, self.remembers = env_version_of(policy), self._stepping is not None
+        self.exact = has_probabilities(policy)
         self._bot = policy if isinstance(policy, Bot) and not self.remembers else None
         # Where each game is seeded by itself, these stand in for `rng`.
         self.game_rngs: Sequence[np.random.Generator] | None = None
@@ -92,12 +96,13 @@ class Player:
             self._kept = SeatMemories(batch, self.initial_memory(1))
         return self._kept.read(batch, games, seats, self.initial_memory)
 
-    def remember(self, batch: SeatedBatch, memory: NDArray[Any]) -> None:
+    def remember(self, batch: SeatedBatch, memory: MemoryRows) -> None:
         """Take over games in progress, with this memory by game and seat."""
         self._kept = SeatMemories.holding(batch, memory)
 
-    def initial_memory(self, count: int) -> NDArray[Any]:
-        memory = np.array(self.policy.initial_memory(count))
+    def initial_memory(self, count: int) -> MemoryRows:
+        assert self._stepping is not None
+        memory = np.array(self._stepping.initial_memory(count))
         if memory.shape[:1] != (count,):
             raise self._blame(
                 f"initial_memory({count}) must return an array with a row for each seat, not one "
@@ -113,9 +118,11 @@ class Player:
         The arrays are the policy's to keep or change.
         """
         if memory is None:
-            answer, after = self.call(self.policy.act, obs, masks, rng), None
+            assert self._acting is not None
+            answer, after = self.call(self._acting.act, obs, masks, rng), None
         else:
-            pair = self.call(self.policy.step, obs, masks, memory, rng)
+            assert self._stepping is not None
+            pair = self.call(self._stepping.step, obs, masks, memory, rng)
             if not isinstance(pair, tuple | list) or len(pair) != 2:
                 raise self._blame(f"step must return (actions, memory), not {brief(pair)}.")
             answer, after = pair[0], self._checked_memory(pair[1], memory)
@@ -132,7 +139,7 @@ class Player:
             raise self._blame(f"The action mask does not allow action {action}.")
         return actions, after
 
-    def probs(self, obs: ByteRows, masks: ByteRows, memory: Memory, samples: int) -> NDArray[Any]:
+    def probs(self, obs: ByteRows, masks: ByteRows, memory: Memory, samples: int) -> Reals:
         """Return each action's chance in each turn: the policy's own, or from `samples` tries."""
         if not self.exact:
             turns = np.repeat(np.arange(len(obs)), samples)
@@ -140,6 +147,7 @@ class Player:
             actions = self.ask_within(obs[turns], masks[turns], rows)[0]
             counts = np.bincount(turns * NUM_ACTIONS + actions, minlength=masks.size)
             return counts.reshape(masks.shape) / samples
+        assert has_probabilities(self.policy)
         more = {} if memory is None else {"memory": memory.copy()}
         probs = np.asarray(self.call(self.policy.probabilities, obs, masks.copy(), **more))
         if probs.shape == masks.shape and probs.dtype.kind in "biuf":
@@ -173,11 +181,11 @@ class Player:
         if (place := batch.first_illegal(games, actions)) is not None:
             game = int(games[place])
             raise self._blame(batch.refusal(game, int(actions[place])), game)
-        if self._kept is not None:
+        if self._kept is not None and memory is not None:
             self._kept.write(games, seats, memory)
         return actions
 
-    def _checked_memory(self, given: object, before: NDArray[Any]) -> NDArray[Any]:
+    def _checked_memory(self, given: object, before: MemoryRows) -> MemoryRows:
         after = np.asarray(given)
         # A float may be rounded, but a whole number must not wrap or lose its fraction.
         rounds = before.dtype.kind in "fO"

@@ -3,10 +3,10 @@
 Beliefs about the model's hand find its tells. Its real replies to each move find how to steer it.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from clans_env.agents.belief_search.beliefs import DEFAULT_SAMPLES, Beliefs
 from clans_env.agents.belief_search.model import Model
@@ -28,13 +28,13 @@ from clans_env.agents.duelist.nodes import (
 )
 from clans_env.agents.duelist.policy import DuelistPolicy, own_hands, own_side
 from clans_env.agents.duelist.replay import replay
-from clans_env.agents.policy import check_players_of, check_turns
+from clans_env.agents.policy import MemoryRows, check_players_of, check_turns
 from clans_env.agents.registry import PolicySpec, load_policy
 from clans_env.agents.tables import rebuilt
 from clans_env.batch.seated import SeatedBatch
 from clans_env.spec import game as spec
 from clans_env.spec.actions import GUESS, NUM_ACTIONS, NUM_PLACEMENTS, PLACE
-from clans_env.spec.arrays import ByteRows, Ints
+from clans_env.spec.arrays import ByteRows, Flags, Ints, Reals, Records
 
 _AT_ONCE, _LINES_AT_ONCE = 16, 128  # turns, and imagined tables
 _NEVER = 1e-5  # a hand or a reply of the model's that is less likely is left out
@@ -57,7 +57,7 @@ class Lines(NamedTuple):
 
     nodes: Nodes
     tables: SeatedBatch
-    known: NDArray[Any]  # what the model knows at each
+    known: MemoryRows  # what the model knows at each
     hands: Array  # (B, 120), the searcher's, by how much each matters
     reach: Array  # how likely each table is
     effort: Effort
@@ -85,16 +85,16 @@ class ValueSearch:
             raise ValueError(f"values must be a duelist's weights, not a {type(judge).__name__}.")
         self._evaluator = Evaluator(judge._weights, responding=True)
 
-    def initial_memory(self, count: int) -> NDArray[Any]:
+    def initial_memory(self, count: int) -> Records:
         return self._beliefs.initial_memory(count)
 
     def step(
         self,
         observations: ArrayLike,
         action_masks: ArrayLike,
-        memory: NDArray[Any],
+        memory: Records,
         rng: np.random.Generator,
-    ) -> tuple[Ints, NDArray[Any]]:
+    ) -> tuple[Ints, Records]:
         obs, masks = check_turns(observations, action_masks, 1)
         check_players_of(self, obs)
         memory = self._beliefs.update(obs, memory, rng)
@@ -113,7 +113,7 @@ class ValueSearch:
         return np.where(masks, scores, -np.inf).argmax(axis=1), memory
 
     def _roots(
-        self, model: Model, obs: ByteRows, tables: SeatedBatch, memory: Any, effort: Effort
+        self, model: Model, obs: ByteRows, tables: SeatedBatch, memory: Records, effort: Effort
     ) -> Lines:
         """What the model believes of the searcher's hand is unknown, so the duelist's stands in."""
         nodes, which = replay(self._evaluator, obs)
@@ -162,7 +162,7 @@ class ValueSearch:
 
     def _try_moves(
         self, model: Model, lines: Lines, count: int, weight: float
-    ) -> tuple[Expansion, Array, Any]:
+    ) -> tuple[Expansion, Array, Flags]:
         """Return the moves, their values by hand, and which `count` of them were searched."""
         tried = expand_policy(self._evaluator, lines.nodes)
         leaves = self._evaluator.values(tried.children.nodes)
@@ -174,7 +174,7 @@ class ValueSearch:
         self._deepen(model, lines, tried, leaves, wanted * weight)
         q_values = tried.back_up(leaves)[:, 0]
         self._note(lines.nodes, tried.per_node(q_values, np.maximum))
-        return tried, q_values, wanted.any(axis=1)
+        return tried, q_values, np.asarray(wanted.any(axis=1))
 
     def _await_reply(self, model: Model, lines: Lines) -> Array:
         nodes, beliefs = lines.nodes, lines.nodes.beliefs[:, 0]
@@ -227,11 +227,11 @@ class ValueSearch:
     def _note_placements(self, nodes: Nodes, shares: Array) -> None:
         """Its share with its best placement, given with the nodes at which guessing begins."""
 
-    def _note_deals(self, nodes: Nodes, chosen: Any) -> None:
+    def _note_deals(self, nodes: Nodes, chosen: Flags) -> None:
         """Likely nodes whose round is yet to be dealt."""
 
 
-def _believe(nodes: Nodes, places: Ints, probs: NDArray[Any]) -> None:
+def _believe(nodes: Nodes, places: Ints, probs: Reals) -> None:
     """Give the model's hands these probabilities, but rule out none that fits the table."""
     sides = places, 1 - own_side(nodes)[places]
     nodes.beliefs[sides] = normalised((probs + 1e-9) * (nodes.beliefs[sides] > 0))

@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from clans_env.agents.duelist.policy import DuelistPolicy
 from clans_env.agents.fingerprint import FAILS, VARIES, Trial, fingerprint
@@ -41,7 +40,7 @@ class Entrant:
     def policy(self) -> Policy:
         return _load_on_worker(self) if self.loaded is None else self.loaded
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return self.__dict__ | ({"loaded": None} if self.spec else {})
 
 
@@ -128,7 +127,7 @@ def _enter_file(text: str, name: str, allow_pickle: bool, statistics: str | None
     elif allow_pickle:
         from clans_env.integrations.sb3 import load_zip
 
-        policy = load_zip(path, statistics)
+        policy = load_policy(load_zip(path, statistics))
     else:
         raise ValueError(
             f"{brief(text)} is a Stable-Baselines3 zip, and loading one runs any code in it. "

@@ -1,11 +1,11 @@
 """Many games stepped together, in one compiled pass."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from clans_env.actions import action_ids
 from clans_env.batch.memory import check_num_envs
@@ -137,6 +137,7 @@ class BatchEnv:
             actions, self._samples, self._samples_wanted = self._samples, _NO_ACTIONS, True
             if not len(actions):
                 actions = np.empty(self._size, np.int64)
+                assert self._sample_seed is not None
                 batch_kernels.sample.run(self._choices, self._sample_seed, self._sampled, actions)
             self._sampled += self._size
         return actions
@@ -158,7 +159,7 @@ class BatchEnv:
         self._check_started("all_seeing_observation")
         return self._observe(self._states["to_move"], FULL_SIGHT)[0]
 
-    def _observe(self, seats: Any, sight: int) -> tuple[ByteRows, ByteRows]:
+    def _observe(self, seats: NDArray[np.integer], sight: int) -> tuple[ByteRows, ByteRows]:
         games, (obs, masks) = np.arange(self._size, dtype=np.int64), self._new_step()[:2]
         with self._caller:
             arrays = self._states, self._logs, games, seats.astype(np.int64, order="C")
@@ -171,7 +172,7 @@ class BatchEnv:
         self._samples, self._samples_wanted = _NO_ACTIONS, False
         games = (self._states, self._logs, self._fresh, self._fresh_log, self._choices, actions)
         arguments = (*games, self._sample_seed, self._sampled, samples, *step)
-        run: Any = batch_kernels.step.run
+        run: Callable[..., None] = batch_kernels.step.run
         if len(self._shares) == 1:
             run(0, self._size, *arguments)
         else:

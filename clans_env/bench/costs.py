@@ -8,8 +8,8 @@ import tracemalloc
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from time import perf_counter
-from typing import Any
 
+from clans_env.agents.turns import P, R
 from clans_env.arena import evaluate, run_suite
 from clans_env.arena.suites import SUITES
 from clans_env.bench import ours
@@ -125,8 +125,8 @@ def train(plan: Plan) -> Training:
     env = sb3.ClansVecEnv(PPO_GAMES, plan.players, "counter", deck=plan.deck, env_version=0)
     spent = 0.0
 
-    def timed(method: Callable[..., Any]) -> Callable[..., Any]:
-        def call(*args: Any, **kwargs: Any) -> Any:
+    def timed(method: Callable[P, R]) -> Callable[P, R]:
+        def call(*args: P.args, **kwargs: P.kwargs) -> R:
             nonlocal spent
             start = perf_counter()
             result = method(*args, **kwargs)

@@ -11,14 +11,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from clans_env.agents import registry
 from clans_env.agents.networks.features import slot_features
 from clans_env.agents.networks.layers import layer_shapes
-from clans_env.agents.networks.policy import NetworkPolicy
 from clans_env.agents.policy import check_turns, sample_actions
-from clans_env.agents.registry import load_policy
 from clans_env.batch import BatchEnv
 from clans_env.bench.race import Plan, Play, race
-from clans_env.spec.arrays import ByteRows
+from clans_env.spec.arrays import ByteRows, Bytes, FloatRows
 from clans_env.spec.game import ROWS, VIRTUAL_CLAN
 from clans_env.support.checks import import_extra
 
@@ -29,12 +28,12 @@ _CHUNKS = (64, 128, 256, 1024)  # a peer gets whichever suits its caches best
 _SIDE = 512  # of the matrices that show the processor's limit
 
 # From int8 features by slot and turn, and masks, to probabilities.
-Runner: TypeAlias = Callable[[Any, ByteRows], Any]
+Runner: TypeAlias = Callable[[Bytes, ByteRows], FloatRows]
 
 
 def champion_turns(plan: Plan) -> tuple[ByteRows, ByteRows]:
     """Return turns of its own games, from every phase, shuffled."""
-    champion, rng = _champion(), np.random.default_rng(plan.seed)
+    champion, rng = registry.champion(), np.random.default_rng(plan.seed)
     batch = BatchEnv(
         _GAMES, plan.players, plan.seed, deck=plan.deck, env_version=champion.env_version
     )
@@ -47,18 +46,18 @@ def champion_turns(plan: Plan) -> tuple[ByteRows, ByteRows]:
 
 
 def compiled(plan: Plan, turns: int = TURNS) -> Play:
-    champion, rng = _champion(), np.random.default_rng(plan.seed)
+    champion, rng = registry.champion(), np.random.default_rng(plan.seed)
     batches = cycle(_in_chunks(plan, turns))
     return lambda: len(champion.act(*next(batches), rng))
 
 
 def reader(plan: Plan) -> Play:
     """Step on turns of its own games, each with the memory that its seat had then."""
-    policy: Any = load_policy("reader")
+    policy = registry.reader()
     batch = BatchEnv(_GAMES, plan.players, plan.seed, deck=plan.deck)
     memory = policy.initial_memory(_GAMES * plan.players).reshape(_GAMES, plan.players, -1)
     step, rng = batch.reset(), np.random.default_rng(plan.seed)
-    turns: list[tuple[Any, ...]] = []
+    turns: list[tuple[ByteRows, ByteRows, FloatRows]] = []
     while len(turns) < TURNS // _GAMES:
         seats = np.arange(_GAMES), step.player
         turns.append((step.observation, step.action_mask, memory[seats]))
@@ -71,7 +70,7 @@ def reader(plan: Plan) -> Play:
 
 def duelist(plan: Plan) -> Play:
     """Each turn is from a game of its own, since those of one round would share their passes."""
-    policy, rng = load_policy("duelist"), np.random.default_rng(plan.seed)
+    policy, rng = registry.duelist(), np.random.default_rng(plan.seed)
     batch = BatchEnv(TURNS, 2, plan.seed, deck=plan.deck)
     step, moments = batch.reset(), np.arange(TURNS) % _DUEL_MOVES
     obs, masks = step.observation.copy(), step.action_mask.copy()
@@ -83,7 +82,7 @@ def duelist(plan: Plan) -> Play:
 
 def multiply_adds_by_layer(players: int) -> dict[str, int]:
     """Count those that the champion's layers take for a move, with no zero or slot skipped."""
-    clans, network = max(players, VIRTUAL_CLAN + 1), _champion()._weights.network
+    clans, network = max(players, VIRTUAL_CLAN + 1), registry.champion()._weights.network
     uses = dict.fromkeys(("embed", "slot", "scores", "worth"), clans * ROWS)
     uses |= {"row": ROWS, "clan": clans, "standing": clans}
     return {
@@ -121,22 +120,22 @@ def in_onnx_runtime(plan: Plan) -> Play:
     return _at_its_best(plan, onnx_runner)
 
 
-def torch_runner(*_: Any) -> Runner:
+def torch_runner(*_: Bytes) -> Runner:
     torch, module = import_extra("torch", "train"), _torch_actor()
 
-    def run(features: Any, masks: ByteRows) -> Any:
+    def run(features: Bytes, masks: ByteRows) -> FloatRows:
         threads = torch.get_num_threads()
         torch.set_num_threads(1)
         try:
             with torch.inference_mode():
-                return module(torch.from_numpy(features), torch.from_numpy(masks)).numpy()
+                return np.asarray(module(torch.from_numpy(features), torch.from_numpy(masks)))
         finally:
             torch.set_num_threads(threads)
 
     return run
 
 
-def onnx_runner(features: Any, masks: ByteRows) -> Runner:
+def onnx_runner(features: Bytes, masks: ByteRows) -> Runner:
     """Export the network for inputs of just these shapes, which lets it be optimised fully."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     runtime = import_extra("onnxruntime", "bench")
@@ -163,7 +162,7 @@ def _torch_actor() -> Any:
     return network.requires_grad_(False)
 
 
-def _at_its_best(plan: Plan, start: Callable[[Any, ByteRows], Runner]) -> Play:
+def _at_its_best(plan: Plan, start: Callable[[Bytes, ByteRows], Runner]) -> Play:
     rng = np.random.default_rng(plan.seed)
 
     def play(run: Runner, chunks: list[tuple[ByteRows, ByteRows]]) -> int:
@@ -183,9 +182,3 @@ def _at_its_best(plan: Plan, start: Callable[[Any, ByteRows], Runner]) -> Play:
 def _in_chunks(plan: Plan, size: int) -> list[tuple[ByteRows, ByteRows]]:
     obs, masks = champion_turns(plan)
     return [(obs[at : at + size], masks[at : at + size]) for at in range(0, TURNS, size)]
-
-
-def _champion() -> NetworkPolicy:
-    champion = load_policy("champion")
-    assert isinstance(champion, NetworkPolicy)
-    return champion

@@ -2,10 +2,10 @@
 
 import random
 from functools import partial
-from typing import Any
 
 import gymnasium
 import numpy as np
+from pettingzoo import AECEnv
 
 from clans_env import clans_v0, clans_v1
 from clans_env.agents.bots.simple import RandomPolicy
@@ -14,7 +14,7 @@ from clans_env.batch.threads import ThreadTeam
 from clans_env.bench.race import Plan, Play
 
 
-def agent_loop(env: Any, seed: int) -> Play:
+def agent_loop(env: AECEnv, seed: int) -> Play:
     """Play any PettingZoo environment with masks. The steps of finished agents count as no move."""
     uniform, flag = random.Random(seed).random, np.dtype(bool)
     env.reset(seed=seed)

@@ -9,13 +9,14 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from importlib import metadata
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from clans_env.batch.memory import NoRoomError
 from clans_env.bench import costs, learning, networks, ours, peers, pure
 from clans_env.bench.costs import Training, train
 from clans_env.bench.learning import Learning, TrainerSpeed
 from clans_env.bench.race import Figure, Plan, Play, race
+from clans_env.support.files import JsonTable
 from clans_env.support.version import __version__
 
 
@@ -165,7 +166,7 @@ class Measurements:
     suite_seconds: float | None = None
     skipped: dict[str, str] = field(default_factory=dict)  # why, by row
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> JsonTable:
         return {"format": "clans-bench", "version": FORMAT_VERSION, **asdict(self)}
 
 

@@ -4,15 +4,13 @@ An outcome depends on the seed and on which outcome it is, never on the moves ma
 seed is one deal (first player, deck order, virtual clan), however the game is played.
 """
 
-from typing import Any
-
 import numpy as np
 
 from clans_env.engine.choices import nth_bit
 from clans_env.engine.jit.compiler import compiled
 from clans_env.engine.jit.intrinsics import count_bits
 from clans_env.engine.rules import proceed
-from clans_env.engine.state import State
+from clans_env.engine.state import Explorers, State
 from clans_env.spec import game as spec
 from clans_env.spec.actions import NUM_PLACEMENTS
 from clans_env.spec.arrays import Seed
@@ -25,7 +23,7 @@ _OPEN_CARDS, _NEXT_DEAL, _FIRST_PLAYER, _VIRTUAL_ROUNDS = -2, -1, 0, spec.MAX_CA
 
 
 @compiled
-def scramble(bits: Any) -> Any:
+def scramble(bits: Seed) -> Seed:
     """SplitMix64's output function: a one-to-one mix of 64 bits."""
     bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
@@ -93,8 +91,8 @@ def redraw_secrets(state: State, seat: int, seed: Seed) -> None:
 
 
 @compiled
-def redraw_cards(table: Any, seat: int, seed: Seed) -> None:
-    """Redraw the other clans' face-down cards, in any record with `cards` and `status`."""
+def redraw_cards(table: Explorers, seat: int, seed: Seed) -> None:
+    """Redraw the other clans' face-down cards."""
     for clan in range(MAX_CLANS):
         if clan != seat:
             for row in range(ROWS):
@@ -110,7 +108,7 @@ def draw_open_cards(state: State) -> None:
 
 
 @compiled
-def _fill_hand(table: Any, clan: int, seed: Seed) -> None:
+def _fill_hand(table: Explorers, clan: int, seed: Seed) -> None:
     """Give each of a clan's face-down cards that has the value 0 one that it has not used."""
     unseen = ALL_VALUES
     for row in range(ROWS):

@@ -7,7 +7,7 @@ value, and only the placements that have them are legal.
 """
 
 import math
-from typing import Any, TypeAlias
+from typing import Annotated
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from clans_env.engine.jit.compiler import compiled, subroutine
 from clans_env.engine.jit.intrinsics import count_bits, spreader
 from clans_env.spec.actions import NUM_ACTIONS, NUM_PLACEMENTS, OPPONENTS, PLACE, PLACEMENTS
 from clans_env.spec.game import ROWS, VALUES
+from clans_env.spec.records import I1s, dtype_of
 
 # The first bit of each kind of action. Extras begin at 0.
 PLACE_BIT, GUESS_BIT, REVEAL_BIT = ROWS, ROWS + 1, ROWS + 1 + OPPONENTS * ROWS
@@ -33,15 +34,15 @@ _TESTS = 1 << _GROUP_OF.astype(np.int64)
 _TESTS[PLACE : PLACE + NUM_PLACEMENTS] |= (_CARDS_OF ^ (1 << ROWS * VALUES) - 1) << GIVEN_BIT
 _ORDERS = np.array([math.perm(VALUES - given, ROWS - given) for given in range(ROWS + 1)])
 
-MASK = np.dtype(
-    [
-        ("extras", "i1", (ROWS,)),
-        ("placements", "i1", (NUM_PLACEMENTS,)),
-        ("guesses", "i1", (OPPONENTS, ROWS * VALUES)),
-        ("reveals", "i1", (ROWS,)),
-    ]
-)
-Mask: TypeAlias = Any  # one MASK record
+
+class Mask:
+    extras: Annotated[I1s, (ROWS,)]
+    placements: Annotated[I1s, (NUM_PLACEMENTS,)]
+    guesses: Annotated[I1s, (OPPONENTS, ROWS * VALUES)]
+    reveals: Annotated[I1s, (ROWS,)]
+
+
+MASK = dtype_of(Mask)
 
 _spread_groups = spreader(_GROUP_OF.tolist())
 

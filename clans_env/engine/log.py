@@ -5,7 +5,7 @@ of a lone game that has not begun. The rules never read it. To keep one, call `n
 `rules.play`, use `proceed` and `settle` from here, and call `open_next_game` within a series.
 """
 
-from typing import Any, TypeAlias
+from typing import Annotated, TypeAlias
 
 import numpy as np
 
@@ -13,75 +13,80 @@ from clans_env.engine import rules
 from clans_env.engine.chance import draw_open_cards, seeded_outcome
 from clans_env.engine.jit.compiler import compiled
 from clans_env.engine.jit.intrinsics import as_record, clear, copy
+from clans_env.engine.observation import Observation
 from clans_env.engine.scans import extras_added
 from clans_env.engine.state import State
 from clans_env.spec import game as spec
 from clans_env.spec.actions import GUESS, GUESSES, REVEAL
-from clans_env.spec.arrays import Bytes
+from clans_env.spec.arrays import ByteRows, Bytes, Flags, Records
 from clans_env.spec.game import CLAN_AT, MAX_CLANS, MAX_TYPES, ROWS
+from clans_env.spec.records import U1, I1s, U1s, dtype_of
+
 
 # Types, rows and clans are stored plus 1, so that 0 is none. A card that a position gave, before
 # anyone placed, is `named` by its value, and has no picker or turn.
-ROUND = np.dtype(
-    [
-        ("games_before", "u1"),  # in its series
-        ("games_after", "u1"),
-        ("turns_taken", "u1"),
-        ("dealt", "u1", (ROWS,)),
-        ("extra_types", "u1", (spec.MAX_EXTRAS,)),
-        ("extra_rows", "u1", (spec.MAX_EXTRAS,)),
-        ("pickers", "u1", (MAX_CLANS, ROWS)),
-        ("named", "u1", (MAX_CLANS, ROWS)),
-        ("turns", "u1", (MAX_CLANS, ROWS)),
-        ("taken_by", "u1", (ROWS,)),
-        # The rest is copied from the state when guessing ends, or the game does.
-        ("first_player", "u1"),
-        ("ending", "u1"),
-        ("winners", "u1"),
-        ("cards", "u1", (MAX_CLANS, ROWS)),
-        ("status", "u1", (MAX_CLANS, ROWS)),
-        ("backpacks", "i1", (MAX_CLANS,)),
-        ("collections", "i1", (MAX_CLANS, MAX_TYPES)),
-        ("rows", "i1", (ROWS, MAX_TYPES)),
-        ("undrawn", "i1", (MAX_TYPES,)),
-    ]
-)
-Round: TypeAlias = Any  # one ROUND record
+class Round:
+    games_before: U1  # in its series
+    games_after: U1
+    turns_taken: U1
+    dealt: Annotated[U1s, (ROWS,)]
+    extra_types: Annotated[U1s, (spec.MAX_EXTRAS,)]
+    extra_rows: Annotated[U1s, (spec.MAX_EXTRAS,)]
+    pickers: Annotated[U1s, (MAX_CLANS, ROWS)]
+    named: Annotated[U1s, (MAX_CLANS, ROWS)]
+    turns: Annotated[U1s, (MAX_CLANS, ROWS)]
+    taken_by: Annotated[U1s, (ROWS,)]
+    # The rest is copied from the state when guessing ends, or the game does.
+    first_player: U1
+    ending: U1
+    winners: U1
+    cards: Annotated[U1s, (MAX_CLANS, ROWS)]
+    status: Annotated[U1s, (MAX_CLANS, ROWS)]
+    backpacks: Annotated[I1s, (MAX_CLANS,)]
+    collections: Annotated[I1s, (MAX_CLANS, MAX_TYPES)]
+    rows: Annotated[I1s, (ROWS, MAX_TYPES)]
+    undrawn: Annotated[I1s, (MAX_TYPES,)]
+
+
+ROUND = dtype_of(Round)
+Played: TypeAlias = Round | Observation  # which has the same fields of play
 _ROUND_SIZE = ROUND.itemsize
 _PLAY_AT = 2  # what follows a round's place in its series
 LOG_SIZE = 2 * _ROUND_SIZE
 
 
-def new_logs(count: int, series: int = 1) -> Any:
+def new_logs(count: int, series: int = 1) -> ByteRows:
     """Return logs for the first games of series."""
     logs = np.zeros((count, LOG_SIZE), np.int8)
     these_rounds(logs)["games_after"] = series - 1
     return logs
 
 
-def these_rounds(logs: Any) -> Any:
+def these_rounds(logs: ByteRows) -> Records:
     """View the current rounds of logs as records, from Python."""
     return logs.view(ROUND)[..., 0]
 
 
-def given_cards(played: Any) -> Any:
+def given_cards(played: Records) -> Flags:
     """Flag the given cards of rounds or of decoded observations, by clan and row, from Python."""
-    return (played["named"] > 0) & (played["turns"] == 0)
+    return np.asarray((played["named"] > 0) & (played["turns"] == 0))
 
 
 @compiled
-def is_given(played: Any, clan: int, row: int) -> bool:
+def is_given(played: Played, clan: int, row: int) -> bool:
     return bool((played.named[clan, row] > 0) & (played.turns[clan, row] == 0))
 
 
 @compiled
 def this_round(log: Bytes) -> Round:
-    return as_record(log, ROUND)
+    now: Round = as_record(log, ROUND)
+    return now
 
 
 @compiled
 def last_round(log: Bytes) -> Round:
-    return as_record(log[_ROUND_SIZE:], ROUND)
+    last: Round = as_record(log[_ROUND_SIZE:], ROUND)
+    return last
 
 
 @compiled

@@ -1,17 +1,27 @@
 """What a seat sees in version 0."""
 
-from typing import Any, TypeAlias
+from typing import Protocol
 
 import numpy as np
 
 from clans_env.engine.jit.compiler import compiled
 from clans_env.engine.jit.intrinsics import clear, copy, matcher, spreader
-from clans_env.engine.state import State
+from clans_env.engine.state import Explorers, State
 from clans_env.spec import game as spec
+from clans_env.spec.arrays import ByteRows, Bytes
 from clans_env.spec.game import CLAN_AT, MAX_CLANS, MAX_TYPES, ROWS, VALUES
 from clans_env.spec.observations import DIGITS, IS_ONE
 
-Observation: TypeAlias = Any  # one OBSERVATION record
+
+class Observation(Protocol):
+    """A record of one of the layouts in spec/observations.py."""
+
+    cards_left: int
+    game: int
+    series: int
+
+    def __getattr__(self, name: str) -> Bytes: ...
+
 
 # Sight is the number of clans, from the observer on, whose face-down values are shown.
 PUBLIC_SIGHT, OWN_SIGHT, FULL_SIGHT = 0, 1, MAX_CLANS
@@ -34,8 +44,8 @@ _DIGITS_OF = (np.arange(spec.MAX_ROUNDS + 1)[:, None] // _PLACE_VALUES % 10).ast
 
 
 @compiled
-def show_explorers(table: Any, clan: int, face_down_too: bool, slots: Any) -> None:
-    """Write a clan's four slots, from any record with `cards` and `status`."""
+def show_explorers(table: Explorers, clan: int, face_down_too: bool, slots: ByteRows) -> None:
+    """Write a clan's four slots."""
     status, values = table.status[clan], _value_flags(table.cards[clan])
     if not face_down_too:
         values &= ~_secret_flags(status)

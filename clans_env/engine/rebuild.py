@@ -1,12 +1,11 @@
 """A state from an observation, so that the bots can use the engine's rules."""
 
-from typing import Any
-
 from clans_env.engine.jit.compiler import compiled
 from clans_env.engine.jit.intrinsics import copy
 from clans_env.engine.observation import Observation
 from clans_env.engine.state import State
 from clans_env.spec import game as spec
+from clans_env.spec.arrays import Bytes
 from clans_env.spec.game import CLAN_AT, MAX_CLANS, MAX_TYPES, ROWS, VALUES
 from clans_env.spec.observations import DIGITS, IS_ONE
 
@@ -58,7 +57,7 @@ def rebuild_last_round(obs: Observation, state: State) -> None:
 
 
 @compiled
-def _read_slots(slots: Any, state: State) -> None:
+def _read_slots(slots: Bytes, state: State) -> None:
     for clan in range(MAX_CLANS):
         for row in range(ROWS):
             state.status[clan, row] = last_flag(slots[clan, row], spec.FACE_DOWN, IS_ONE)
@@ -79,7 +78,7 @@ def turn_to_mover(state: State, view: State) -> None:
 
 
 @compiled
-def last_flag(flags: Any, first: int, count: int) -> int:
+def last_flag(flags: Bytes, first: int, count: int) -> int:
     """Number `count` flags from `first`, and return the last that is set, or 0."""
     found = 0
     for place in range(count):

@@ -1,14 +1,12 @@
 """What version 1 adds to an observation: the log, from one seat's side."""
 
-from typing import Any
-
 import numpy as np
 
 from clans_env.engine import observation
 from clans_env.engine.jit.compiler import compiled
 from clans_env.engine.jit.intrinsics import as_record, copy
 from clans_env.engine.log import Round, last_round, this_round
-from clans_env.engine.observation import show_explorers
+from clans_env.engine.observation import Observation, show_explorers
 from clans_env.engine.state import State
 from clans_env.spec.arrays import Bytes
 from clans_env.spec.game import BY_TRUNCATION, CLAN_AT, MAX_CLANS, ROWS
@@ -47,8 +45,9 @@ def show_log(state: State, log: Bytes, seat: int, sight: int, row: Bytes) -> Non
 
 
 @compiled
-def _show_play(played: Round, result: Any, players: int, seat: int, obs: Any) -> None:
-    """`result` is a record with `ending` and `winners`."""
+def _show_play(
+    played: Round, result: State | Round, players: int, seat: int, obs: Observation
+) -> None:
     copy(obs.dealt, played.dealt)
     copy(obs.extra_types, played.extra_types)
     copy(obs.extra_rows, played.extra_rows)

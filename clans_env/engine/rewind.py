@@ -5,10 +5,8 @@ is a round of a log, or the same fields of an observation. Whatever is used as a
 range, even if no game could look like the arguments.
 """
 
-from typing import Any
-
 from clans_env.engine.jit.compiler import Kernel, compiled
-from clans_env.engine.log import Round, is_given, this_round
+from clans_env.engine.log import Played, Round, is_given, this_round
 from clans_env.engine.state import State, States
 from clans_env.spec import game as spec
 from clans_env.spec.actions import GUESS, PLACE, REVEAL
@@ -21,7 +19,7 @@ MOMENTS = FIRST_GUESS + MAX_CLANS * ROWS
 
 
 @compiled
-def next_moment(state: State, played: Any, moment: int) -> int:
+def next_moment(state: State, played: Played, moment: int) -> int:
     """Return the first moment from this one on whose move is known, or MOMENTS.
 
     A game that began from a position has no record of the turns before it.
@@ -47,7 +45,7 @@ def mover_at(state: State, moment: int) -> int:
 
 
 @compiled
-def rewind_explorers(state: State, played: Any, moment: int) -> int:
+def rewind_explorers(state: State, played: Played, moment: int) -> int:
     """Put the explorers and backpacks as they stood, and return the guess or reveal then made.
 
     Cards that were turned up later keep their values. For any other move, this returns PLACE.

@@ -1,44 +1,51 @@
 """One game as a fixed-size record."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clans_env.spec.game import MAX_CLANS, MAX_TYPES, PICK_FIRST, ROWS, VIRTUAL_CLAN
+from clans_env.spec.records import U1, U2, U8, I1s, U1s, dtype_of
 
-STATE = np.dtype(
-    [
-        ("seed", "u8"),  # decides all chance; the rules never read it
-        ("round", "u2"),  # counted from 1
-        ("max_rounds", "u2"),
-        ("num_players", "u1"),
-        ("num_clans", "u1"),
-        ("phase", "u1"),
-        ("first_player", "u1"),
-        ("to_move", "u1"),
-        ("rows_dealt", "u1"),
-        ("extra", "u1"),  # the type of the drawn extra, in the EXTRA phase
-        ("got_extra", "u1"),  # a bit for each row
-        ("cards_left", "u1"),
-        ("ending", "u1"),
-        ("winners", "u1"),  # a bit for each seat
-        ("cards", "u1", (MAX_CLANS, ROWS)),  # explorer values
-        ("status", "u1", (MAX_CLANS, ROWS)),
-        ("backpacks", "i1", (MAX_CLANS,)),
-        ("taken_by", "i1", (ROWS,)),  # the clan that won each row at the last resolution
-        # Treasures, as counts by type.
-        ("collections", "i1", (MAX_CLANS, MAX_TYPES)),
-        ("rows", "i1", (ROWS, MAX_TYPES)),
-        ("discards", "i1", (MAX_TYPES,)),
-        ("undrawn", "i1", (MAX_TYPES,)),
-        ("paws", "i1", (MAX_TYPES,)),
-    ],
-    align=True,
-)
-State: TypeAlias = Any  # one STATE record
+
+class State:
+    seed: U8  # decides all chance; the rules never read it
+    round: U2  # counted from 1
+    max_rounds: U2
+    num_players: U1
+    num_clans: U1
+    phase: U1
+    first_player: U1
+    to_move: U1
+    rows_dealt: U1
+    extra: U1  # the type of the drawn extra, in the EXTRA phase
+    got_extra: U1  # a bit for each row
+    cards_left: U1
+    ending: U1
+    winners: U1  # a bit for each seat
+    cards: Annotated[U1s, (MAX_CLANS, ROWS)]  # explorer values
+    status: Annotated[U1s, (MAX_CLANS, ROWS)]
+    backpacks: Annotated[I1s, (MAX_CLANS,)]
+    taken_by: Annotated[I1s, (ROWS,)]  # the clan that won each row at the last resolution
+    # Treasures, as counts by type.
+    collections: Annotated[I1s, (MAX_CLANS, MAX_TYPES)]
+    rows: Annotated[I1s, (ROWS, MAX_TYPES)]
+    discards: Annotated[I1s, (MAX_TYPES,)]
+    undrawn: Annotated[I1s, (MAX_TYPES,)]
+    paws: Annotated[I1s, (MAX_TYPES,)]
+
+
+STATE = dtype_of(State, align=True)
 States: TypeAlias = Annotated[NDArray[np.void], STATE, 1]
+
+
+class Explorers(Protocol):
+    """What a state shares with a round of its log. Both are by clan and row."""
+
+    cards: NDArray[np.uint8]
+    status: NDArray[np.uint8]
 
 
 def new_state(

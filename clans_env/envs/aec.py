@@ -7,19 +7,19 @@ from numbers import Real
 from typing import Any, ClassVar, SupportsIndex
 
 import numpy as np
-from gymnasium.spaces import Dict, Space
+from gymnasium.spaces import Dict, Discrete
 from pettingzoo import AECEnv
 
 from clans_env.actions import action_id
 from clans_env.envs import spaces
-from clans_env.envs.options import IllegalActionMode, IllegalActions, read_start
+from clans_env.envs.options import IllegalActionMode, IllegalActions, ResetOptions, read_start
 from clans_env.errors import IllegalActionError
 from clans_env.game import Game
 from clans_env.game.openings import rules_of
 from clans_env.game.positions import Position
 from clans_env.game.ruleset import DeckSpec, check_series, draw_deals
 from clans_env.game.starts import first_game, next_game
-from clans_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer, Viewpoint
+from clans_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer, Rendering, Viewpoint
 from clans_env.spec.arrays import Bytes
 from clans_env.support.checks import brief
 from clans_env.support.generators import Unseeded, reseeded
@@ -30,7 +30,7 @@ class ClansAECEnv(AECEnv):  # type: ignore[misc]
     """Clans for 2 to 5 agents. docs/environment.md describes its arguments, spaces and rewards."""
 
     env_version = 0
-    metadata: ClassVar[dict[str, Any]] = {
+    metadata: ClassVar[dict[str, object]] = {
         "name": "clans_v0",
         "render_modes": RENDER_MODES,
         "render_fps": RENDER_FPS,
@@ -78,13 +78,13 @@ class ClansAECEnv(AECEnv):  # type: ignore[misc]
             raise RuntimeError("There is no game yet. Call reset() first.")
         return self._game
 
-    def observation_space(self, agent: str) -> Space[Any]:
+    def observation_space(self, agent: str) -> Dict:
         return self.observation_spaces[self._check_agent(agent)]
 
-    def action_space(self, agent: str) -> Space[Any]:
+    def action_space(self, agent: str) -> "Discrete[np.int64]":
         return self.action_spaces[self._check_agent(agent)]
 
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+    def reset(self, seed: int | None = None, options: ResetOptions = None) -> None:
         start = read_start(self._ruleset, options)
         before, self._rng = self._rng, reseeded(self._rng, seed)
         if self._rng is not before:  # its own stream, so that illegal actions change no later deal
@@ -96,7 +96,7 @@ class ClansAECEnv(AECEnv):  # type: ignore[misc]
         self._cumulative_rewards = dict.fromkeys(agents, 0.0)
         self.terminations = dict.fromkeys(agents, False)
         self.truncations = dict.fromkeys(agents, False)
-        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in agents}
+        self.infos: dict[str, dict[str, object]] = {agent: {} for agent in agents}
         self._skip_agent_selection = None
         self._follow(game)
 
@@ -126,7 +126,9 @@ class ClansAECEnv(AECEnv):  # type: ignore[misc]
         observation, mask = (self._game or self.game)._observe(seat, self.env_version)
         return {"observation": observation, "action_mask": mask}
 
-    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+    def last(
+        self, observe: bool = True
+    ) -> tuple[dict[str, Bytes] | None, float, bool, bool, dict[str, object]]:
         if not self.agents:
             raise RuntimeError("No agent is left to observe. Call reset() first.")
         agent = self.agent_selection
@@ -154,7 +156,7 @@ class ClansAECEnv(AECEnv):  # type: ignore[misc]
     def state(self) -> Bytes:
         return self.game.state()
 
-    def render(self) -> Any:
+    def render(self) -> Rendering:
         return self._renderer.render(self.game, self.game.to_move)
 
     def close(self) -> None:
@@ -213,4 +215,4 @@ class ClansAECEnvV1(ClansAECEnv):
     """Version 1, whose observations recall this round and the last."""
 
     env_version = 1
-    metadata: ClassVar[dict[str, Any]] = ClansAECEnv.metadata | {"name": "clans_v1"}
+    metadata: ClassVar[dict[str, object]] = ClansAECEnv.metadata | {"name": "clans_v1"}

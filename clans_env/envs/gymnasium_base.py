@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
+from numpy.typing import DTypeLike
 
 from clans_env.agents.policy import is_policy
 from clans_env.envs.learner import Learners
@@ -55,7 +56,7 @@ class GymnasiumBase:
             self._np_random_seed = whole_number("seed", seed, 0)
         return rng
 
-    def _dtype(self, dtype: Any) -> Any:
+    def _dtype(self, dtype: DTypeLike | None) -> DTypeLike:
         return ("int8", "float32")[self.env_version] if dtype is None else dtype
 
 

@@ -1,7 +1,7 @@
 """Who sits opposite a single learner."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias, cast
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,7 +48,8 @@ def _shares(sizes: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray(sizes / sizes.sum())
 
 
-OpponentsSpec: TypeAlias = PolicySpec | Sequence[PolicySpec] | OpponentPool | Mapping[str, Any]
+_PoolFields: TypeAlias = Mapping[str, Sequence[PolicySpec] | Sequence[float] | None]
+OpponentsSpec: TypeAlias = PolicySpec | Sequence[PolicySpec] | OpponentPool | _PoolFields
 
 
 class Opponents:
@@ -70,7 +71,7 @@ class Opponents:
                 )
             self.policies = [load_policy(each) for each in spec]
         else:
-            self.policies = [load_policy(cast(PolicySpec, spec))]
+            self.policies = [load_policy(spec)]
         for policy in self.policies:
             check_players(policy, num_players)
 

@@ -25,6 +25,8 @@ _HINTS = {
 }
 _HINT = 'To start in the middle of a game, pass "game" or "position".'
 
+ResetOptions: TypeAlias = Mapping[str, object] | None
+
 
 def read_start(ruleset: RuleSet, options: object) -> Start | None:
     """Return how a single environment's options say that its game begins."""
@@ -41,7 +43,7 @@ def read_start(ruleset: RuleSet, options: object) -> Start | None:
     return check_start(ruleset, given["game"])
 
 
-def read_starts(ruleset: RuleSet, options: Any, count: int) -> list[Start] | None:
+def read_starts(ruleset: RuleSet, options: ResetOptions, count: int) -> list[Start] | None:
     """The same for a native vector environment's `count` games."""
     partial = isinstance(options, Mapping) and "reset_mask" in options
     if partial or (given := _read_options(options)).keys() - {"games"}:

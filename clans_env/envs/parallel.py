@@ -5,21 +5,24 @@ from functools import wraps
 from typing import Any, ClassVar, SupportsIndex, TypeAlias
 
 import numpy as np
-from gymnasium.spaces import Dict, Space
+from gymnasium.spaces import Dict, Discrete
 from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
 from clans_env.actions import action_id
 from clans_env.envs import spaces
 from clans_env.envs.aec import ClansAECEnvV1
+from clans_env.envs.options import ResetOptions
+from clans_env.envs.spaces import Seen
 from clans_env.errors import IllegalActionError
 from clans_env.game import Game
+from clans_env.render.renderer import Rendering
 from clans_env.support.checks import brief
 from clans_env.view import Phase
 
 _IDLE_ACTION = 0
 
-Observations: TypeAlias = dict[str, dict[str, NDArray[Any]]]
+Observations: TypeAlias = dict[str, dict[str, Seen]]
 Infos: TypeAlias = dict[str, dict[str, bool]]
 
 
@@ -30,7 +33,7 @@ class ClansParallelEnv(ParallelEnv):  # type: ignore[misc]
     """
 
     env_version = 1
-    metadata: ClassVar[dict[str, Any]] = ClansAECEnvV1.metadata | {"is_parallelizable": True}
+    metadata: ClassVar[dict[str, object]] = ClansAECEnvV1.metadata | {"is_parallelizable": True}
 
     # So that help() lists the arguments.
     @wraps(ClansAECEnvV1.__init__, assigned=())  # type: ignore[misc]
@@ -55,14 +58,14 @@ class ClansParallelEnv(ParallelEnv):  # type: ignore[misc]
         """The game in progress, secrets included. Step a clone of it, never the game itself."""
         return self._aec.game
 
-    def observation_space(self, agent: str) -> Space[Any]:
+    def observation_space(self, agent: str) -> Dict:
         return self.observation_spaces[self._aec._check_agent(agent)]
 
-    def action_space(self, agent: str) -> Space[Any]:
+    def action_space(self, agent: str) -> "Discrete[np.int64]":
         return self._aec.action_space(agent)
 
     def reset(
-        self, seed: int | None = None, options: dict[str, Any] | None = None
+        self, seed: int | None = None, options: ResetOptions = None
     ) -> tuple[Observations, Infos]:
         self._aec.reset(seed, options)
         return self._follow()
@@ -81,7 +84,7 @@ class ClansParallelEnv(ParallelEnv):  # type: ignore[misc]
     def state(self) -> NDArray[np.float32]:
         return self._aec.state().astype(np.float32)
 
-    def render(self) -> Any:
+    def render(self) -> Rendering:
         return self._aec.render()
 
     def close(self) -> None:

@@ -1,10 +1,10 @@
 """The Gymnasium environment: one learner in a random seat, whose opponents move inside `step`."""
 
-from typing import Any
+from typing import Any, SupportsIndex
 
 import gymnasium
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from clans_env.actions import action_id
 from clans_env.batch.seated import SeatedGame
@@ -12,16 +12,17 @@ from clans_env.envs import spaces
 from clans_env.envs.gymnasium_base import GymnasiumBase
 from clans_env.envs.learner import Learners
 from clans_env.envs.opponents import OpponentsSpec
-from clans_env.envs.options import IllegalActionMode, read_start
+from clans_env.envs.options import IllegalActionMode, ResetOptions, read_start
+from clans_env.envs.spaces import Seen
 from clans_env.game import Game
 from clans_env.game.openings import rules_of
 from clans_env.game.positions import Position
 from clans_env.game.ruleset import DeckSpec, check_series
-from clans_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer, Viewpoint
+from clans_env.render.renderer import RENDER_FPS, RENDER_MODES, Renderer, Rendering, Viewpoint
 from clans_env.spec.arrays import Flags
 
 
-class ClansEnv(GymnasiumBase, gymnasium.Env[Any, Any]):
+class ClansEnv(GymnasiumBase, gymnasium.Env[Seen, SupportsIndex]):
     """Clans for one learner. docs/environment.md describes its arguments, spaces and rewards."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
@@ -65,13 +66,13 @@ class ClansEnv(GymnasiumBase, gymnasium.Env[Any, Any]):
         return int(self._learners.seats.item())
 
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+        self, *, seed: int | None = None, options: ResetOptions = None
+    ) -> tuple[Seen, dict[str, Any]]:
         start = read_start(self._ruleset, options)
         self._learners.reset([self._reseed(seed)], None if start is None else [start])
         return self._next_turn()
 
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+    def step(self, action: SupportsIndex) -> tuple[Seen, float, bool, bool, dict[str, Any]]:
         if (game := self.game).is_over:
             raise RuntimeError("The game is over. Call reset() before step().")
         rewards, terminated, truncated = self._learners.step(np.array([action_id(action)]))
@@ -84,17 +85,17 @@ class ClansEnv(GymnasiumBase, gymnasium.Env[Any, Any]):
         """Return the learner's legal actions, as sb3-contrib asks for them."""
         return self.game.observe(self.seat, 0)[1].view(np.bool_)
 
-    def render(self) -> Any:
+    def render(self) -> Rendering:
         return self._renderer.render(self.game, self.seat)
 
     def close(self) -> None:
         self._renderer.close()
 
-    def _next_turn(self) -> tuple[Any, dict[str, Any]]:
+    def _next_turn(self) -> tuple[Seen, dict[str, NDArray[np.integer]]]:
         if self.render_mode == "human":
             self.render()
         observation, mask = self._batch.game._observe(self.seat, self.env_version)
-        info: dict[str, Any] = {"action_mask": mask}
+        info: dict[str, NDArray[np.integer]] = {"action_mask": mask}
         if self.env_version:
             info["opponents"] = self._learners.line_ups()[0]
         return observation.astype(self.observation_space.dtype, copy=False), info

@@ -1,17 +1,20 @@
 """The spaces, which are the same for every player count and deck."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete
+from numpy.typing import DTypeLike, NDArray
 
 from clans_env.spec.actions import NUM_ACTIONS
 from clans_env.spec.game import MAX_CARDS, MAX_TYPES
 from clans_env.spec.observations import HIGHS
 from clans_env.support.checks import brief
 
+Seen: TypeAlias = NDArray[np.int8 | np.float32]  # one observation or many, in the dtype asked for
 
-def observation_space(env_version: int, dtype: Any = "int8") -> "Box[Any]":
+
+def observation_space(env_version: int, dtype: DTypeLike = "int8") -> "Box[Any]":
     try:
         kind = np.dtype(dtype)
     except (TypeError, ValueError, SyntaxError):

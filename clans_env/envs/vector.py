@@ -5,26 +5,27 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from clans_env.batch.seated import SeatedBatch
 from clans_env.envs import spaces
 from clans_env.envs.gymnasium_base import GymnasiumBase
 from clans_env.envs.learner import Learners, extra_bytes
 from clans_env.envs.opponents import OpponentsSpec
-from clans_env.envs.options import IllegalActionMode, read_starts
+from clans_env.envs.options import IllegalActionMode, ResetOptions, read_starts
+from clans_env.envs.spaces import Seen
 from clans_env.game.openings import rules_of
 from clans_env.game.positions import Position
 from clans_env.game.ruleset import DeckSpec, check_series
 from clans_env.spec.actions import NUM_ACTIONS
-from clans_env.spec.arrays import ByteRows, Flags
+from clans_env.spec.arrays import ByteRows, Flags, Floats
 from clans_env.support.checks import brief, whole_number
 from clans_env.support.generators import offspring, reseeded
 
 _AUTORESET_MODES = ("NextStep", "SameStep", AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)
 
 
-class ClansVectorEnv(GymnasiumBase, VectorEnv[Any, Any, Any]):
+class ClansVectorEnv(GymnasiumBase, VectorEnv[Seen, ArrayLike, NDArray[np.generic]]):
     """`num_envs` copies of the Gymnasium environment, stepped together."""
 
     metadata = {"render_modes": [], "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
@@ -75,13 +76,13 @@ class ClansVectorEnv(GymnasiumBase, VectorEnv[Any, Any, Any]):
         self._reseed(None)  # or reading `np_random` would make a generator that copies share
 
     def reset(
-        self, *, seed: int | list[int | None] | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+        self, *, seed: int | list[int | None] | None = None, options: ResetOptions = None
+    ) -> tuple[Seen, dict[str, Any]]:
         starts = read_starts(self._ruleset, options, self.num_envs)
         self._learners.reset(self._generators(seed), starts)
         return self._observe()
 
-    def step(self, actions: Any) -> tuple[Any, Any, Flags, Flags, dict[str, Any]]:
+    def step(self, actions: ArrayLike) -> tuple[Seen, Floats, Flags, Flags, dict[str, Any]]:
         outcome = self._learners.step(actions)
         final = {}
         if self.metadata["autoreset_mode"] == AutoresetMode.SAME_STEP:
@@ -93,8 +94,10 @@ class ClansVectorEnv(GymnasiumBase, VectorEnv[Any, Any, Any]):
         """Return every learner's legal actions."""
         return self._learners.observe()[1].view(np.bool_)
 
-    def _generators(self, seed: Any) -> np.random.Generator | list[np.random.Generator]:
-        seeds = [None] * self.num_envs
+    def _generators(
+        self, seed: int | list[int | None] | None
+    ) -> np.random.Generator | list[np.random.Generator]:
+        seeds: list[int | None] = [None] * self.num_envs
         if isinstance(seed, list | tuple):
             if len(seed) != self.num_envs:
                 raise ValueError(
@@ -111,20 +114,20 @@ class ClansVectorEnv(GymnasiumBase, VectorEnv[Any, Any, Any]):
         rng, self._game_rngs = self._reseed(seed), None
         return rng
 
-    def _observe(self) -> tuple[Any, dict[str, Any]]:
+    def _observe(self) -> tuple[Seen, dict[str, Any]]:
         observations, masks = self._learners.observe()
         return self._typed(observations), self._infos(masks, np.ones(self.num_envs, bool))
 
-    def _infos(self, masks: ByteRows, present: Flags) -> dict[str, Any]:
-        infos = {"action_mask": masks, "_action_mask": present}
+    def _infos(self, masks: ByteRows, present: Flags) -> dict[str, object]:
+        infos: dict[str, object] = {"action_mask": masks, "_action_mask": present}
         if self.env_version:
             infos |= {"opponents": self._learners.line_ups(), "_opponents": present.copy()}
         return infos
 
-    def _typed(self, observations: ByteRows) -> Any:
+    def _typed(self, observations: ByteRows) -> Seen:
         return observations.astype(self.single_observation_space.dtype, copy=False)
 
-    def _restart(self, over: Flags) -> dict[str, Any]:
+    def _restart(self, over: Flags) -> dict[str, object]:
         """Restart finished games, and return the infos that keep their last observations."""
         games = np.flatnonzero(over)
         if not len(games):

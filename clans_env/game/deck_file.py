@@ -4,7 +4,7 @@ from typing import Any
 
 from clans_env.deck import Deck
 from clans_env.spec.game import MAX_TYPES
-from clans_env.support.files import PathLike
+from clans_env.support.files import JsonTable, PathLike
 from clans_env.support.parsing import FieldError, TomlFile, read_fields, unquoted
 
 VERSION = 1
@@ -36,7 +36,7 @@ def load_deck(path: PathLike) -> Deck:
     return deck
 
 
-def _treasures(document: dict[str, Any]) -> list[dict[str, Any]]:
+def _treasures(document: JsonTable) -> list[JsonTable]:
     fields = read_fields("A deck file", document, (), ("treasure", "version"), VERSION)
     treasures = fields.get("treasure")
     if not treasures:

@@ -30,6 +30,7 @@ from clans_env.spec.observations import OBSERVATION_SIZE
 from clans_env.spec.rewards import REWARDS
 from clans_env.support.callers import OneCaller
 from clans_env.support.checks import brief, whole_number
+from clans_env.support.files import JsonTable
 from clans_env.view import Ending, Phase, View, check_env_version, look, read_view, seats_in
 
 _empty, _INT8 = np.empty, np.dtype(np.int8)  # looked up once, because every move needs them
@@ -59,7 +60,7 @@ class Game:
     ) -> None:
         seed = check_seed(seed)
         self._events: tuple[Event, ...] = ()
-        self._position: dict[str, Any] | None = None
+        self._position: JsonTable | None = None
         self._phase, self._seat = spec.PICK_FIRST, 0
         self._ruleset = rules_of(num_players, deck, max_rounds, position)
         self._states, self._log = self._ruleset.new_state(), self._ruleset.new_log()
@@ -245,7 +246,7 @@ class Game:
 
     __copy__ = clone
 
-    def __setstate__(self, fields: dict[str, Any]) -> None:
+    def __setstate__(self, fields: dict[str, object]) -> None:
         self.__dict__.update(fields)
         self._states = copy_state(self._states)  # an unpickled array may be read-only
         self._log = self._log.copy()

@@ -5,13 +5,12 @@ import hashlib
 import json
 import os
 from dataclasses import replace
-from typing import Any
 
 from clans_env.game.catalog import NAMES, ROUNDS, is_named, named_position
 from clans_env.game.positions import describe_position, read_position
 from clans_env.game.ruleset import DEFAULT_DECK, DEFAULT_MAX_ROUNDS, Opening, RuleSet
 from clans_env.support.checks import brief
-from clans_env.support.files import is_file, user_path
+from clans_env.support.files import JsonTable, is_file, user_path
 
 DEFAULT_PLAYERS = 3
 
@@ -52,7 +51,7 @@ def _starting_at(position: object, rules: RuleSet, name: str = "") -> RuleSet:
     return replace(its, position=Opening(states.tobytes(), log.tobytes(), name))
 
 
-def describe_opening(rules: RuleSet) -> dict[str, Any]:
+def describe_opening(rules: RuleSet) -> JsonTable:
     """Return the mapping that gives a rule set its position again, with the same cards open."""
     return describe_position(rules.new_state(), rules.new_log())
 

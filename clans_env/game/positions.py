@@ -3,24 +3,24 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from clans_env.deck import Deck
 from clans_env.engine.log import given_cards, new_logs, these_rounds
-from clans_env.engine.state import State, States
+from clans_env.engine.state import States
 from clans_env.game.possibility import check_possible, earliest_round
 from clans_env.game.ruleset import RuleSet
 from clans_env.spec import game as spec
-from clans_env.spec.arrays import Bytes
+from clans_env.spec.arrays import Bytes, Flags
 from clans_env.spec.game import MAX_CLANS, ROWS, VALUES
 from clans_env.support.checks import as_integer, brief, folded, listed, tidied, whole_number
-from clans_env.support.files import PathLike
+from clans_env.support.files import JsonTable, PathLike
 from clans_env.support.parsing import TomlFile, read_fields
 
 VERSION = 2  # which added "_" and `given`
-Position: TypeAlias = Mapping[str, Any] | PathLike
+Position: TypeAlias = Mapping[str, object] | PathLike
 
 _TURN = ("round", "first_player", "to_move", "extra", "got_extra")
 _OPTIONAL = ("version", *_TURN, "discards", "clan")
@@ -46,12 +46,12 @@ def read_position(position: object, rules: RuleSet) -> tuple[RuleSet, States, By
         return _build(file.document, rules)
 
 
-def describe_position(states: States, log: Bytes) -> dict[str, Any]:
+def describe_position(states: States, log: Bytes) -> JsonTable:
     """Return the mapping that `read_position` turns into this state."""
     state, given = states[0], given_cards(these_rounds(log))
     clans = []
     for clan in range(state["num_clans"]):
-        described: dict[str, Any] = {}
+        described: JsonTable = {}
         if clan < state["num_players"]:
             described["backpacks"] = int(state["backpacks"][clan])
             described["collection"] = _types(state["collections"][clan])
@@ -76,7 +76,7 @@ def describe_position(states: States, log: Bytes) -> dict[str, Any]:
     }
 
 
-def _types(counts: Any) -> list[int]:
+def _types(counts: Bytes) -> list[int]:
     return [kind for kind, count in enumerate(counts.tolist()) for _ in range(count)]
 
 
@@ -116,9 +116,9 @@ def _build(position: object, rules: RuleSet) -> tuple[RuleSet, States, Bytes]:
     return ruleset, states, log
 
 
-def _draw(state: State, deck: Deck, place: str, treasures: object) -> Any:
+def _draw(state: np.void, deck: Deck, place: str, treasures: object) -> Bytes:
     """Take a pile's treasures, by name or by type, out of the deck. Return its counts."""
-    names, counts = [folded(name) for name in deck.names], np.zeros_like(state["undrawn"])
+    names, counts = [folded(name) for name in deck.names], np.zeros(spec.MAX_TYPES, np.int8)
     for treasure in listed(place, treasures, spec.MAX_CARDS):
         kind = as_integer(treasure)
         if isinstance(treasure, str) and tidied(treasure) in deck.names:  # two may fold alike
@@ -140,7 +140,7 @@ def _draw(state: State, deck: Deck, place: str, treasures: object) -> Any:
     return counts
 
 
-def _read_clan(state: State, deck: Deck, clan: int, described: object, given: Any) -> bool:
+def _read_clan(state: np.void, deck: Deck, clan: int, described: object, given: Flags) -> bool:
     """Flag the rows that the clan lists in `given`, and say whether it has a "_"."""
     name, virtual = f"Clan {clan}", clan >= state["num_players"]
     described = dict(described) if isinstance(described, Mapping) else described
@@ -175,7 +175,7 @@ def _card_text(card: object) -> str:
     return brief(as_integer(card))
 
 
-def _read_turn(state: State, deck: Deck, fields: dict[str, Any], guesses: int) -> None:
+def _read_turn(state: np.void, deck: Deck, fields: Mapping[str, object], guesses: int) -> None:
     """Work out the phase and the seat to move, which the cards and the first player decide."""
     players = int(state["num_players"])
     placed = int((state["status"][:players] != spec.UNPLACED).all(axis=1).sum())

@@ -1,22 +1,21 @@
 """Why no game could have reached a described position."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from clans_env.deck import Deck
-from clans_env.engine.state import State
 from clans_env.spec import game as spec
+from clans_env.spec.arrays import Flags
 from clans_env.spec.game import ROWS
 
 
-def earliest_round(state: State) -> int:
+def earliest_round(state: np.void) -> int:
     """Return the first round by which this many treasures can have been drawn."""
     return max(1, math.ceil(_drawn(state) / (ROWS + int(spec.EXTRAS[state["num_players"]]))))
 
 
-def check_possible(state: State, deck: Deck, given: Any, exact: bool) -> None:
+def check_possible(state: np.void, deck: Deck, given: Flags, exact: bool) -> None:
     """Refuse an impossible state. Only if `exact` must its totals fit the rounds played.
 
     `given` flags, by clan and row, the cards that were shown before anyone placed.
@@ -33,12 +32,12 @@ def check_possible(state: State, deck: Deck, given: Any, exact: bool) -> None:
         _check_totals(state, deck)
 
 
-def _drawn(state: State) -> int:
+def _drawn(state: np.void) -> int:
     piles = (state[name].sum() for name in ("rows", "collections", "discards"))
     return int(sum(piles) + (state["phase"] == spec.EXTRA))
 
 
-def _check_treasures(state: State, deck: Deck) -> None:
+def _check_treasures(state: np.void, deck: Deck) -> None:
     players, extras = int(state["num_players"]), int(state["got_extra"]).bit_count()
     for clan, kind in np.argwhere(state["collections"] >= spec.SET_TO_WIN):
         raise ValueError(f"Clan {clan} has a set of {deck.names[kind]!r}, so the game is over.")
@@ -60,7 +59,7 @@ def _check_treasures(state: State, deck: Deck) -> None:
             )
 
 
-def _check_explorers(state: State, given: Any) -> None:
+def _check_explorers(state: np.void, given: Flags) -> None:
     players, status = int(state["num_players"]), state["status"]
     for clan, cards in enumerate(state["cards"].tolist()):
         if any(value and cards.count(value) > 1 for value in cards):
@@ -89,7 +88,7 @@ def _check_explorers(state: State, given: Any) -> None:
         )
 
 
-def _check_guesses(state: State, given: Any) -> None:
+def _check_guesses(state: np.void, given: Flags) -> None:
     """Find a turn for each revealed card: another clan's and, for a hit, one with a backpack."""
     players, status = int(state["num_players"]), state["status"]
     hiding = np.flatnonzero((status == spec.FACE_DOWN).any(axis=1)).tolist()
@@ -124,7 +123,7 @@ def _check_guesses(state: State, given: Any) -> None:
         )
 
 
-def _check_totals(state: State, deck: Deck) -> None:
+def _check_totals(state: np.void, deck: Deck) -> None:
     extras, rounds = int(spec.EXTRAS[state["num_players"]]), int(state["round"])
     added = int(state["got_extra"]).bit_count()
     to_draw = extras - added - 1 if state["phase"] == spec.EXTRA else 0

@@ -3,10 +3,10 @@
 import os
 import secrets
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -24,7 +24,7 @@ MAX_SEED = 2**64 - 1
 MAX_PLAYER_NAME = 1000
 DEFAULT_MAX_ROUNDS = 50
 DEFAULT_DECK = Deck()
-DeckSpec: TypeAlias = Deck | Mapping[str, Any] | PathLike | None
+DeckSpec: TypeAlias = Deck | Mapping[str, Sequence[str] | Sequence[int]] | PathLike | None
 
 
 @dataclass(frozen=True)

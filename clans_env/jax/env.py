@@ -1,11 +1,11 @@
 """Pgx's interface: `init`, `step` and `observe`."""
 
 from functools import partial
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
 from clans_env.game import Game
 from clans_env.game.openings import rules_of
@@ -69,29 +69,29 @@ class Clans:
         self,
         key: Array,
         *,
-        deck_order: Any = None,
-        first_player: Any = None,
-        virtual_placements: Any = None,
+        deck_order: scripts.Given = None,
+        first_player: ArrayLike | None = None,
+        virtual_placements: scripts.Given = None,
     ) -> State:
         """Begin an episode. The keywords script its first game's chance, as `Game`'s do."""
         script = scripts.check(self._ruleset, deck_order, first_player, virtual_placements)
         state: State = _init(self._ruleset, self.env_version, self.series, words_of(key), *script)
         return state
 
-    def step(self, state: State, action: Any, key: Array | None = None) -> State:
+    def step(self, state: State, action: ArrayLike, key: Array | None = None) -> State:
         """Play for the current player. The chance that follows comes from `key`, or the state."""
         words = _one(state)._key if key is None else words_of(key)
         after: State = _step(_one(state), scripts.whole_numbers("action", action), words)
         return after
 
-    def observe(self, state: State, player: Any = None) -> Array:
+    def observe(self, state: State, player: ArrayLike | None = None) -> Array:
         """Return what any seat sees, and by default the current player."""
         table = _one(state)._table
         seat = table.to_move if player is None else self._seat(player)
         seen: Array = _observe(table, state._last, seat)
         return seen
 
-    def resample(self, state: State, player: Any, key: Array) -> State:
+    def resample(self, state: State, player: ArrayLike, key: Array) -> State:
         """Return a state in which all that `player` cannot know is drawn afresh."""
         redrawn: State = _resample(_one(state), self._seat(player), words_of(key))
         return redrawn
@@ -101,7 +101,7 @@ class Clans:
         state = jax.device_get(_one(state))
         return scripts.replay(state._table, state._history, int(state._step_count), seed)
 
-    def _seat(self, player: Any) -> Array:
+    def _seat(self, player: ArrayLike) -> Array:
         return scripts.seat("player", player, self.num_players)
 
 

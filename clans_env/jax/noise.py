@@ -5,7 +5,6 @@ with the game's key repeats none of the game's secrets.
 """
 
 import math
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -32,7 +31,7 @@ def words_of(key: Array) -> Array:
     return words
 
 
-def mix(key: Array, number: Any) -> Array:
+def mix(key: Array, number: Array | int) -> Array:
     """Return another key's words for each number."""
     return _scramble(key + _GOLDEN * (jnp.asarray(number).astype(jnp.uint32) + 1))
 
@@ -50,7 +49,7 @@ def kept(key: Array) -> Array:
     return noise(key, KEEPING, (2,)).astype(jnp.uint32)
 
 
-def below(limit: Any, bits: Array) -> Array:
+def below(limit: Array | int, bits: Array) -> Array:
     """Turn 24 random bits into a number in `range(limit)`, for a limit under 128."""
     return small(bits * limit >> 24)
 

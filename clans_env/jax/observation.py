@@ -5,7 +5,6 @@ observation shows. So observing is one gather, which is far quicker than padding
 """
 
 import math
-from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 from clans_env.jax.rules import has_virtual_clan
 from clans_env.jax.table import Table, small
 from clans_env.spec import game as spec
+from clans_env.spec.arrays import Ints, Numbers
 from clans_env.spec.game import CLAN_AT, MAX_TYPES, VALUES
 from clans_env.spec.observations import DIGITS, LAST_AT, LAYOUTS, SIZES
 from clans_env.view import Fields
@@ -52,7 +52,7 @@ def observe(table: Table, last: Array | None, seat: Array) -> Array:
     return jnp.concatenate([now, show(last, plans[:, LAST_AT:])])
 
 
-def _facts(table: Table) -> dict[str, Any]:
+def _facts(table: Table) -> dict[str, Array | Numbers]:
     """What becomes flags is stored plus 1, so that 0 is none."""
     return {name: getattr(table, name) for name in _AS_THEY_ARE.split()} | {
         "public_cards": jnp.where(table.status == spec.FACE_DOWN, 0, table.cards),
@@ -69,7 +69,7 @@ def _facts(table: Table) -> dict[str, Any]:
     }
 
 
-def _plan(table: Table, facts: dict[str, Any], seat: int) -> NDArray[Any]:
+def _plan(table: Table, facts: dict[str, Array | Numbers], seat: int) -> Ints:
     """Return (810,) entries. Only the seat's own slots read `cards`, which holds every secret."""
     at, start = {}, 0
     for name, fact in facts.items():
@@ -78,7 +78,7 @@ def _plan(table: Table, facts: dict[str, Any], seat: int) -> NDArray[Any]:
     seats = clans[: table.ruleset.num_players]
     cards = np.vstack([at["cards"][seat], at["public_cards"][clans[1:]]])
 
-    def one_of(places: Any, count: int) -> Any:
+    def one_of(places: Ints, count: int) -> Ints:
         return places[..., None] + _EQUALS * np.arange(1, count + 1)
 
     fields = at | {
@@ -101,7 +101,7 @@ def _plan(table: Table, facts: dict[str, Any], seat: int) -> NDArray[Any]:
     return np.concatenate(parts)
 
 
-def decode_observation(observation: Array | NDArray[Any]) -> Fields:
+def decode_observation(observation: Array | Numbers) -> Fields:
     """Name the fields of an observation, or of a batch, in code that JAX may trace."""
     if jnp.shape(observation)[-1:] not in [(size,) for size in SIZES]:
         raise ValueError(

@@ -1,12 +1,14 @@
 """Scripted chance on its way into a history, and a history on its way out to a `Game`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TypeAlias
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from clans_env.game import Game
 from clans_env.game.ruleset import RuleSet
@@ -21,9 +23,11 @@ from clans_env.support.checks import as_integer, brief, whole_number
 NO_SEAT = -1
 _MOST = 2**31 - 1
 
+Given: TypeAlias = ArrayLike | Sequence["Given"] | None  # numbers, which may be traced
+
 
 def check(
-    ruleset: RuleSet, deck_order: Any, first_player: Any, placements: Any
+    ruleset: RuleSet, deck_order: Given, first_player: ArrayLike | None, placements: Given
 ) -> tuple[Array | None, Array, Array]:
     """Return the first player, (n,) treasures and (n, 4) placements, once `Game` would take them.
 
@@ -46,7 +50,7 @@ def check(
     return None if first_player is None else small(first_player), treasures, laid.reshape(-1, ROWS)
 
 
-def seat(name: str, player: Any, players: int) -> Array:
+def seat(name: str, player: ArrayLike | None, players: int) -> Array:
     """A traced number cannot be refused, so one that is no seat's becomes NO_SEAT."""
     if not _is_traced(player):
         return small(whole_number(name, player, 0, players - 1))
@@ -54,7 +58,7 @@ def seat(name: str, player: Any, players: int) -> Array:
     return small(jnp.where((number >= 0) & (number < players), number, NO_SEAT))
 
 
-def whole_numbers(name: str, given: Any, *shape: int) -> Array:
+def whole_numbers(name: str, given: Given, *shape: int) -> Array:
     """Check what can be known of numbers that may be traced. A size of -1 is any.
 
     One that 32 bits cannot hold becomes the nearest that they can, and so stays out of range.
@@ -74,7 +78,7 @@ def whole_numbers(name: str, given: Any, *shape: int) -> Array:
     return array.astype(jnp.int32)
 
 
-def _is_traced(given: Any) -> bool:
+def _is_traced(given: Given) -> bool:
     return any(isinstance(each, jax.core.Tracer) for each in jax.tree.leaves(given))
 
 

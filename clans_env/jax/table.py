@@ -31,7 +31,7 @@ class Arrays:
             lambda self, it: self.replace(**serialization.from_state_dict(self._children(), it)),
         )
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, **changes: object) -> Self:
         return type(self)(**vars(self) | changes)
 
     def _children(self) -> dict[str, object]:
@@ -113,10 +113,10 @@ def at(array: Array | NDArray[np.generic], index: Array) -> Array:
     return jnp.asarray(array)[jnp.clip(index, 0, len(array) - 1)]
 
 
-def when(condition: Any, then: T, otherwise: T) -> T:
+def when(condition: Array | bool, then: T, otherwise: T) -> T:
     """Choose between two values of one structure. Both are worked out, as under `vmap` anyway."""
 
-    def choose(new: Any, old: Any) -> Any:
+    def choose(new: Array, old: Array) -> Array:
         return old if new is old else jnp.where(condition, new, old).astype(old.dtype)
 
     chosen: T = jax.tree.map(choose, then, otherwise)

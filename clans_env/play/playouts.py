@@ -7,7 +7,6 @@ A chance is a share of the win, so that a table's chances add up to 1.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,13 +15,12 @@ from clans_env.agents.belief_search.beliefs import HOLDS
 from clans_env.agents.duelist.nodes import PLAYERS
 from clans_env.agents.duelist.policy import DuelistPolicy
 from clans_env.agents.policy import sample_actions
-from clans_env.agents.registry import load_policy
+from clans_env.agents.registry import champion
 from clans_env.batch.seated import SeatedBatch
 from clans_env.engine.observation import PUBLIC_SIGHT
-from clans_env.engine.state import State
 from clans_env.game.ruleset import draw_deals
 from clans_env.spec.actions import PLACEMENTS
-from clans_env.spec.arrays import Flags, Ints
+from clans_env.spec.arrays import Flags, Ints, Reals
 from clans_env.spec.game import FACE_DOWN, GUESSING, MAX_CLANS, ROWS
 from clans_env.spec.rewards import SHARES
 
@@ -33,6 +31,7 @@ _NO_MOVE = -1
 _FITTING_PASSES = 8
 _FIRST = np.zeros(1, np.int64)
 _VALUE_MARGIN = 0.01  # about the typical error of the duelist's values at the end of its training
+_champion = cache(champion)
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,7 @@ class Judge:
     margin_source = "a 95% margin for the luck of the playouts"
 
     def __init__(self, rng: np.random.Generator) -> None:
-        self._rng, self._network = rng, _network()
+        self._rng, self._network = rng, _champion()
 
     def standing(self, table: SeatedBatch) -> Chances:
         """Return each seat's chance as an onlooker would put it."""
@@ -173,20 +172,15 @@ def pooled(looks: Sequence[Chances]) -> Chances:
     return np.array([chances.mean(), costs.mean(), np.linalg.norm(margins) / len(looks)])
 
 
-def chance_of(rewards: Any, players: int) -> Any:
+def chance_of(rewards: Reals | float, players: int) -> Chances:
     """Turn expected rewards into shares of the win."""
     return np.clip((1 + (players - 1) * rewards) / players, 0, 1)
 
 
-def _horizon(state: State, whole_round: bool) -> int:
+def _horizon(state: np.void, whole_round: bool) -> int:
     """Return the round in which to ask the network, which does not know that one is the last."""
     return int(state["round"]) + bool(whole_round or state["round"] == state["max_rounds"])
 
 
-@cache
-def _network() -> Any:
-    return load_policy(JUDGE)
-
-
-def _normalised(weights: NDArray[Any]) -> Chances:
+def _normalised(weights: Chances | Flags) -> Chances:
     return np.asarray(weights / weights.sum(axis=-1, keepdims=True))

@@ -16,6 +16,7 @@ from clans_env.records.series import describe_series, read_series
 from clans_env.spec.game import MAX_PLAYERS, MAX_ROUNDS, ROWS
 from clans_env.support import parsing
 from clans_env.support.checks import as_finite, brief, listed, printable, whole_number
+from clans_env.support.files import Json, JsonTable
 from clans_env.support.parsing import read_fields
 from clans_env.support.wrapping import wrap
 
@@ -171,7 +172,7 @@ def _number(text: str) -> float:
     return int(number) if number.is_integer() else number
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _without_repeats(pairs: list[tuple[str, Json]]) -> JsonTable:
     table = {}
     for key, value in pairs:
         if key in table:
@@ -180,7 +181,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return table
 
 
-def _result(game: Game) -> dict[str, Any]:
+def _result(game: Game) -> JsonTable:
     view = game.view()
     return {
         "ending": view.ending.name.lower() if view.ending else "unfinished",

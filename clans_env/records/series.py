@@ -3,22 +3,21 @@
 Each line has its own, so it reads the same whatever became of the lines around it.
 """
 
-from typing import Any
-
 import numpy as np
 
-from clans_env.engine.log import ROUND, Round
+from clans_env.engine.log import ROUND
 from clans_env.game import Game
 from clans_env.game.past import Past
 from clans_env.spec import game as spec
 from clans_env.spec.game import ROWS, VALUES
 from clans_env.support.checks import listed, whole_number
+from clans_env.support.files import Json, JsonTable
 from clans_env.support.parsing import read_fields
 
 _ROUNDS = ("last_round", "this_round")
 
 
-def describe_series(past: Past, game: Game) -> dict[str, Any]:
+def describe_series(past: Past, game: Game) -> JsonTable:
     number = past.games_before + 1
     rounds = {
         name: _describe_round(kept, game) for name in _ROUNDS if (kept := getattr(past, name))
@@ -61,25 +60,30 @@ def _layout(game: Game) -> dict[str, tuple[tuple[int, ...], int]]:
     }
 
 
-def _describe_round(kept: bytes, game: Game) -> dict[str, Any]:
-    played: Round = np.frombuffer(kept, ROUND)
+def _describe_round(kept: bytes, game: Game) -> JsonTable:
+    played = np.frombuffer(kept, ROUND)
     return {
-        name: played[name][0, *map(slice, shape)].tolist()
+        name: played[name][_part(shape)].tolist()
         for name, (shape, _) in _layout(game).items()
         if played[name].any()
     }
 
 
+def _part(shape: tuple[int, ...]) -> tuple[int | slice, ...]:
+    """Index the part of a field that a game uses, in an array of one record."""
+    return (0, *map(slice, shape))
+
+
 def _read_round(what: str, described: object, game: Game) -> bytes:
     layout = _layout(game)
-    played: Round = np.zeros(1, ROUND)
+    played = np.zeros(1, ROUND)
     for name, given in read_fields(what, described, (), layout).items():
         shape, high = layout[name]
-        played[name][0, *map(slice, shape)] = _numbers(f"{what}.{name}", given, shape, high)
+        played[name][_part(shape)] = np.array(_numbers(f"{what}.{name}", given, shape, high))
     return bytes(played)
 
 
-def _numbers(name: str, given: object, shape: tuple[int, ...], high: int) -> Any:
+def _numbers(name: str, given: object, shape: tuple[int, ...], high: int) -> Json:
     if not shape:
         return whole_number(name, given, 0, high)
     if len(items := listed(name, given, shape[0])) < shape[0]:

@@ -2,19 +2,24 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any, SupportsFloat
+from typing import Any, SupportsFloat, SupportsIndex, TypeAlias
 
 import gymnasium
+from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils import BaseParallelWrapper, BaseWrapper
 
 from clans_env.envs.aec import ClansAECEnv
-from clans_env.envs.parallel import ClansParallelEnv
+from clans_env.envs.parallel import ClansParallelEnv, Infos, Observations
 from clans_env.envs.single import ClansEnv
+from clans_env.envs.spaces import Seen
 from clans_env.game import Game
 from clans_env.game.ruleset import check_players
 from clans_env.records.storage import RecordWriter
+from clans_env.spec.arrays import Flags
 from clans_env.support.checks import brief
 from clans_env.support.files import PathLike
+
+_Single: TypeAlias = gymnasium.Env[Seen, SupportsIndex]
 
 
 def record_games(env: Any, path: PathLike, players: Sequence[str] | None = None) -> Any:
@@ -75,15 +80,15 @@ class Recorder:
 
 
 class RecordedAECEnv(BaseWrapper):  # type: ignore[misc]
-    def __init__(self, env: Any, path: PathLike, players: Sequence[str] | None) -> None:
+    def __init__(self, env: AECEnv, path: PathLike, players: Sequence[str] | None) -> None:
         super().__init__(env)
         self._recorder = Recorder(env, path, players)
 
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+    def reset(self, seed: int | None = None, options: dict[str, object] | None = None) -> None:
         self.env.reset(seed=seed, options=options)
         self._recorder.flush()
 
-    def step(self, action: Any) -> None:
+    def step(self, action: SupportsIndex | None) -> None:
         self._recorder.before_step()
         self.env.step(action)
         self._recorder.after_step()
@@ -94,12 +99,14 @@ class RecordedAECEnv(BaseWrapper):  # type: ignore[misc]
 
 
 class RecordedParallelEnv(BaseParallelWrapper):  # type: ignore[misc]
-    def __init__(self, env: Any, path: PathLike, players: Sequence[str] | None) -> None:
+    def __init__(self, env: ParallelEnv, path: PathLike, players: Sequence[str] | None) -> None:
         super().__init__(env)
         self._recorder = Recorder(env, path, players)
 
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
-        start = self.env.reset(seed=seed, options=options)
+    def reset(
+        self, seed: int | None = None, options: dict[str, object] | None = None
+    ) -> tuple[Observations, Infos]:
+        start: tuple[Observations, Infos] = self.env.reset(seed=seed, options=options)
         self._recorder.flush()
         return start
 
@@ -114,27 +121,31 @@ class RecordedParallelEnv(BaseParallelWrapper):  # type: ignore[misc]
         self.env.close()
 
 
-class RecordedEnv(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
-    def __init__(self, env: Any, path: PathLike, players: Sequence[str] | None) -> None:
+class RecordedEnv(
+    gymnasium.Wrapper[Seen, SupportsIndex, Seen, SupportsIndex],
+    gymnasium.utils.RecordConstructorArgs,
+):
+    def __init__(self, env: _Single, path: PathLike, players: Sequence[str] | None) -> None:
         self._recorder = Recorder(env, path, players)
         gymnasium.utils.RecordConstructorArgs.__init__(self, path=os.fspath(path), players=players)
         super().__init__(env)
 
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+        self, *, seed: int | None = None, options: dict[str, object] | None = None
+    ) -> tuple[Seen, dict[str, Any]]:
         start = self.env.reset(seed=seed, options=options)
         self._recorder.flush()
         return start
 
-    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+    def step(self, action: SupportsIndex) -> tuple[Seen, SupportsFloat, bool, bool, dict[str, Any]]:
         self._recorder.before_step()
         step = self.env.step(action)
         self._recorder.after_step()
         return step
 
-    def action_masks(self) -> Any:
-        return self.env.get_wrapper_attr("action_masks")()
+    def action_masks(self) -> Flags:
+        masks: Flags = self.env.get_wrapper_attr("action_masks")()
+        return masks
 
     def close(self) -> None:
         self._recorder.close()

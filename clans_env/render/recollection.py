@@ -1,7 +1,6 @@
 """An observation as a view and events again, and so in words."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +9,7 @@ from clans_env.deck import Deck
 from clans_env.events import CardGuessed, CardRevealed, Event, ExtraAdded, RowResolved
 from clans_env.game.narration import clan_name, listing, narrate
 from clans_env.game.text import resolution_text, table_text
+from clans_env.spec.arrays import Bytes
 from clans_env.spec.game import CLAN_AT, MIN_PLAYERS, ROWS
 from clans_env.support.checks import brief, whole_number
 from clans_env.support.wrapping import paragraph, wrap
@@ -93,7 +93,7 @@ class Recollection:
             else:
                 yield CardRevealed(seat, row, value)
 
-    def _flagged(self, flags: Any) -> tuple[int, ...]:
+    def _flagged(self, flags: Bytes) -> tuple[int, ...]:
         return tuple(sorted(self._clans[offset] for offset in np.flatnonzero(flags)))
 
     def _checked_deck(self, deck: Deck | None) -> Deck:
@@ -113,5 +113,5 @@ class Recollection:
         return Deck([f"type {chr(ord('A') + kind)}" for kind in range(len(counts))], counts, paws)
 
 
-def _ending(flags: Any) -> Ending | None:
+def _ending(flags: Bytes) -> Ending | None:
     return Ending(int(flags.argmax()) + 1) if flags.any() else None

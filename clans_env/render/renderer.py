@@ -1,7 +1,7 @@
 """An environment's `render_mode` and `viewpoint`."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import gymnasium
 import numpy as np
@@ -40,6 +40,9 @@ def view_from(viewpoint: Viewpoint, game: Game, agent: int | None) -> View:
     return game.view(seat if isinstance(seat, int) else None, all_seeing=viewpoint == "all")
 
 
+Rendering: TypeAlias = str | NDArray[np.uint8] | None  # text, a picture, or none for a window
+
+
 class Renderer:
     """pygame is imported at the first picture: SB3 asks for "rgb_array" even if it draws none."""
 
@@ -50,7 +53,7 @@ class Renderer:
         self._window: Window | None = None
         self._shown: tuple[View | None, Sequence[Event]] = None, ()
 
-    def render(self, game: Game, agent: int | None) -> str | NDArray[np.uint8] | None:
+    def render(self, game: Game, agent: int | None) -> Rendering:
         if self._mode is None:
             gymnasium.logger.warn(
                 "render() was called with no render mode. Choose one when you make the "
@@ -72,7 +75,7 @@ class Renderer:
             self._window.close()
         self._window, self._shown = None, (None, ())
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         """A copy opens a window of its own."""
         return self.__dict__ | {"_window": None, "_shown": (None, ())}
 

@@ -3,7 +3,7 @@
 Kernels are compiled from these. What they are given must be C-contiguous, aligned and writable.
 """
 
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,4 +16,9 @@ IntRows: TypeAlias = Annotated[NDArray[np.int64], np.int64, 2]
 Floats: TypeAlias = Annotated[NDArray[np.float64], np.float64, 1]
 FloatRows: TypeAlias = Annotated[NDArray[np.float32], np.float32, 2]
 Seeds: TypeAlias = Annotated[NDArray[np.uint64], np.uint64, 1]
-Seed: TypeAlias = Annotated[Any, np.uint64, 0]
+Seed: TypeAlias = Annotated[np.uint64, np.uint64, 0]
+
+# These leave the type of number open, so no kernel takes one.
+Reals: TypeAlias = NDArray[np.floating]
+Numbers: TypeAlias = NDArray[np.number]
+Records: TypeAlias = NDArray[np.void]

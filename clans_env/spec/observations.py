@@ -1,12 +1,13 @@
 """What a seat sees, in each version. A layout yields a record, its bounds and the docs' table."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clans_env.spec import game
 from clans_env.spec.game import MAX_CARDS, MAX_CLANS, MAX_EXTRAS, MAX_TYPES, ROWS, VALUES
+from clans_env.spec.records import offset_of
 
 # A slot is one clan's place at one row. Its flags: three statuses, then the five values.
 IS_FACE_DOWN, IS_FACE_UP, IS_TAKEN_BACK, IS_ONE = range(4)
@@ -98,5 +99,5 @@ HIGHS = tuple(map(bounds_of, LAYOUTS))
 SIZES = tuple(record.itemsize for record in RECORDS)
 RECALLING = RECORDS[1]
 PLAY_RECORD = record_of(PLAY_LAYOUT)
-_FIELDS: Any = RECALLING.fields
-THIS_AT, LAST_AT = _FIELDS["dealt"][1], _FIELDS["last_dealt"][1]  # where each round's play begins
+# Where each round's play begins.
+THIS_AT, LAST_AT = offset_of(RECALLING, "dealt"), offset_of(RECALLING, "last_dealt")

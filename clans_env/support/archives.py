@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from clans_env.support.files import PathLike, user_path, write_atomically
 
@@ -30,7 +30,7 @@ def nearly_equal(first: ArrayLike, second: ArrayLike) -> bool:
     )
 
 
-def write_archive(path: PathLike, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
+def write_archive(path: PathLike, header: Mapping[str, object], arrays: Mapping[str, Any]) -> None:
     with write_atomically(path) as file:
         np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
 
@@ -52,7 +52,7 @@ def read_archive(path: PathLike, kind: str, max_bytes: int) -> tuple[Any, dict[s
     return header, arrays
 
 
-def _read_arrays(archive: zipfile.ZipFile, max_bytes: int) -> dict[str, Any]:
+def _read_arrays(archive: zipfile.ZipFile, max_bytes: int) -> dict[str, NDArray[np.generic]]:
     names = archive.namelist()
     if "policy.pth" in names:
         raise ValueError(
@@ -68,11 +68,11 @@ def _read_arrays(archive: zipfile.ZipFile, max_bytes: int) -> dict[str, Any]:
     return {name.removesuffix(".npy"): _read_array(archive.read(name)) for name in names}
 
 
-def _read_array(data: bytes) -> Any:
+def _read_array(data: bytes) -> NDArray[np.generic]:
     # NumPy allocates whatever shape an array claims, so hold the claim against its bytes first.
     stream = io.BytesIO(data)
     np.lib.format.read_magic(stream)
     shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
     if dtype.hasobject or math.prod(shape) * dtype.itemsize != len(data) - stream.tell():
         raise ValueError("it holds something other than whole arrays of numbers")
-    return np.load(io.BytesIO(data), allow_pickle=False)
+    return np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)

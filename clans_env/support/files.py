@@ -8,13 +8,15 @@ import shutil
 import time
 import uuid
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
+Json: TypeAlias = "bool | float | str | Sequence[Json] | Mapping[str, Json] | None"
+JsonTable: TypeAlias = dict[str, Json]
 
 CSV_RESULTS = "clans-arena CSV"
 # Each of our files names its format near its start, in JSON or in an archive's JSON header.

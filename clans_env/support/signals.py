@@ -7,7 +7,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Any
 
 _HANG_UP = getattr(signal, "SIGHUP", None)  # Windows has none
 _TERMINATIONS = (signal.SIGTERM, _HANG_UP) if _HANG_UP else (signal.SIGTERM,)
@@ -52,7 +51,9 @@ def _interrupt(number: int, _: object) -> None:
     raise KeyboardInterrupt
 
 
-def _interrupt_again(usual: Callable[[Any], object], lost: Any) -> None:
+def _interrupt_again(
+    usual: "Callable[[sys.UnraisableHookArgs], object]", lost: "sys.UnraisableHookArgs"
+) -> None:
     """Python drops an interrupt that lands in a callback, as Numba's are while it compiles."""
     if lost.exc_type is KeyboardInterrupt:
         threading.Timer(0.05, _thread.interrupt_main, [signal.SIGTERM]).start()

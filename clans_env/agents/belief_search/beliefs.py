@@ -1,7 +1,6 @@
 """Bayes' rule over each clan's 120 placements, given a model of how the opponents play."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,7 +13,7 @@ from clans_env.agents.tables import last_round, movers, rebuilt, rewound
 from clans_env.batch.seated import SeatedBatch
 from clans_env.engine.rewind import FIRST_GUESS, FIRST_PLACEMENT, MOMENTS
 from clans_env.spec.actions import GUESS, NUM_PLACEMENTS, PLACE, PLACEMENTS
-from clans_env.spec.arrays import ByteRows, Ints
+from clans_env.spec.arrays import ByteRows, Flags, Ints, Reals, Records
 from clans_env.spec.game import GUESSING, MAX_CLANS, PLACEMENT, ROWS, VALUES
 from clans_env.spec.observations import RECALLING, SIZES
 from clans_env.support.checks import whole_number
@@ -46,7 +45,7 @@ class Beliefs:
         self.model, self._guesses = load_policy(model), guesses
         self._samples = whole_number("samples", samples, 1, MAX_SAMPLES)
 
-    def initial_memory(self, count: int) -> NDArray[Any]:
+    def initial_memory(self, count: int) -> Records:
         """Return a row for each of `count` seats at the start of an episode."""
         blank = {
             "probs": np.full((MAX_CLANS, NUM_PLACEMENTS), 1 / NUM_PLACEMENTS),
@@ -60,9 +59,7 @@ class Beliefs:
             memory[name] = each
         return memory
 
-    def update(
-        self, observations: ArrayLike, memory: NDArray[Any], rng: np.random.Generator
-    ) -> NDArray[Any]:
+    def update(self, observations: ArrayLike, memory: Records, rng: np.random.Generator) -> Records:
         """Return the memory after each seat's next observation. Give it every turn of that seat."""
         obs = check_observations(observations, 1)
         if obs.ndim != 2:
@@ -88,19 +85,19 @@ class Beliefs:
         memory["before"] = obs
         return memory
 
-    def placements(self, memory: NDArray[Any]) -> NDArray[np.float64]:
+    def placements(self, memory: Records) -> NDArray[np.float64]:
         """Return chances by seat, clan and placement. Clans go by offset, placements by action."""
         return np.array(check_memory(memory, self._like, None)["probs"])
 
-    def cards(self, memory: NDArray[Any]) -> NDArray[np.float64]:
+    def cards(self, memory: Records) -> NDArray[np.float64]:
         """Return chances by seat, clan, row and value, from 1."""
         return np.asarray(self.placements(memory) @ _TO_CARDS).reshape(-1, MAX_CLANS, ROWS, VALUES)
 
     @cached_property
-    def _like(self) -> NDArray[Any]:
+    def _like(self) -> Records:
         return self.initial_memory(0)
 
-    def _close_round(self, model: Model, obs: ByteRows, memory: NDArray[Any]) -> NDArray[Any]:
+    def _close_round(self, model: Model, obs: ByteRows, memory: Records) -> Records:
         if model.remembers or model.env_version:  # only such a model knows the last round
             before = rebuilt(memory["before"].copy(), memory["last_hands"])
             after = rebuilt(obs, memory["last_hands"])
@@ -113,7 +110,7 @@ class Beliefs:
         memory["probs"], memory["weighed"] = 1 / NUM_PLACEMENTS, False
         return memory
 
-    def _weigh(self, model: Model, tables: SeatedBatch, memory: NDArray[Any]) -> None:
+    def _weigh(self, model: Model, tables: SeatedBatch, memory: Records) -> None:
         """Bring `memory` up to date with its tables."""
         _multiply(memory["probs"], _fitting(tables))
         seats = movers(tables)
@@ -132,7 +129,7 @@ class Beliefs:
                     weigh(model, then, actions, memory, places[part])
 
     def _weigh_opening(
-        self, model: Model, then: SeatedBatch, actions: Ints, memory: NDArray[Any], places: Ints
+        self, model: Model, then: SeatedBatch, actions: Ints, memory: Records, places: Ints
     ) -> None:
         """Weigh a placement, or let a model with memory add its extra."""
         clans = then.states["to_move"].astype(np.int64)
@@ -149,7 +146,7 @@ class Beliefs:
             )
 
     def _weigh_guess(
-        self, model: Model, then: SeatedBatch, actions: Ints, memory: NDArray[Any], places: Ints
+        self, model: Model, then: SeatedBatch, actions: Ints, memory: Records, places: Ints
     ) -> None:
         """Ask how likely the model was to make each move, with each hand that it may hold."""
         clans = then.states["to_move"].astype(np.int64)
@@ -187,7 +184,7 @@ def _floor(model: Model, samples: int) -> float:
     return _IMPOSSIBLE if model.exact else _UNSAMPLED / samples
 
 
-def _is_preset(obs: NDArray[Any]) -> NDArray[np.bool_]:
+def _is_preset(obs: Records) -> NDArray[np.bool_]:
     """Say which first observations are of positions whose hands were not the model's choice."""
     return np.asarray(~obs["dealt"].any(axis=1) & obs["phase"][:, GUESSING:].any(axis=1))
 
@@ -199,7 +196,7 @@ def _fitting(tables: SeatedBatch) -> NDArray[np.bool_]:
     return np.asarray(fits | ~fits.any(axis=2, keepdims=True))  # no game shows a value twice
 
 
-def _multiply(probs: NDArray[np.float64], chances: NDArray[Any]) -> NDArray[np.float64]:
+def _multiply(probs: Reals, chances: Reals | Flags) -> Reals:
     """Weigh probabilities in place. Where none would be left, the chances alone count."""
     probs *= chances
     probs += (probs.sum(axis=-1, keepdims=True) == 0) * chances

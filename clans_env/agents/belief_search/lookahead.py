@@ -1,17 +1,15 @@
 """A game's last few turns, where every deal and every move to the end can be weighed."""
 
 from itertools import product
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from clans_env.agents.belief_search.model import Model
 from clans_env.agents.turns import Memory
 from clans_env.batch.seated import SeatedBatch
 from clans_env.engine.state import States
 from clans_env.spec.actions import NUM_ACTIONS, PLACEMENTS
-from clans_env.spec.arrays import Flags, Floats
+from clans_env.spec.arrays import ByteRows, Flags, Floats, Numbers, Reals
 from clans_env.spec.game import FACE_DOWN, GUESSING, MAX_CLANS, VALUES
 from clans_env.spec.observations import SIZES
 from clans_env.spec.rewards import REWARDS
@@ -31,7 +29,7 @@ def within_reach(states: States) -> Flags:
     )
 
 
-def q_values(model: Model, table: SeatedBatch, memory: Any) -> Any:
+def q_values(model: Model, table: SeatedBatch, memory: np.void) -> Reals:
     """Return each action's expected reward at one table, given a row of `Beliefs`' memory."""
     hidden, clans = table.states["status"][0] == FACE_DOWN, np.arange(MAX_CLANS)
     possible = [
@@ -43,10 +41,12 @@ def q_values(model: Model, table: SeatedBatch, memory: Any) -> Any:
     tables.states["cards"][:, hidden] = PLACEMENTS[hands][:, hidden]
     chances = memory["probs"][clans, hands].prod(axis=1)
     memories = memory["memories"][clans, hands] if model.remembers else None
-    return _look(model, tables, chances / chances.sum(), memories)[1][0]
+    return np.asarray(_look(model, tables, chances / chances.sum(), memories)[1][0])
 
 
-def _look(model: Model, tables: SeatedBatch, chances: Floats, memories: Memory) -> tuple[Any, Any]:
+def _look(
+    model: Model, tables: SeatedBatch, chances: Floats, memories: Memory
+) -> tuple[Numbers, Reals]:
     """Return the value of each table, and of each action in each distinct view of the mover.
 
     A value is seat 0's reward if it plays perfectly, times the chance of getting there. All the
@@ -56,7 +56,7 @@ def _look(model: Model, tables: SeatedBatch, chances: Floats, memories: Memory) 
     obs, masks, first, views = tables.distinct_turns(
         model.env_version if seat and memories is None else 1
     )
-    probs: NDArray[Any] = masks
+    probs: Reals | ByteRows = masks
     if seat:
         obs = obs[:, : SIZES[model.env_version]]
         held = None if memories is None else memories[first, seat]

@@ -1,16 +1,17 @@
 """The policy that an exploiter takes its opponents for, asked about turns that it imagines."""
 
+from collections.abc import Sequence
 from copy import deepcopy
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from clans_env.agents.policy import AnyPolicy, M, MemoryRows
 from clans_env.agents.turns import Memory, Player
 from clans_env.batch.seated import SeatedBatch
 from clans_env.engine.state import States
 from clans_env.spec.actions import NUM_PLACEMENTS, PLACEMENTS
-from clans_env.spec.arrays import ByteRows, Flags, Ints
+from clans_env.spec.arrays import ByteRows, Flags, Ints, Reals, Records
 from clans_env.spec.game import FACE_DOWN, MAX_CLANS
 
 # One real turn becomes thousands, so they are asked in parts. A network needs many times as much.
@@ -20,25 +21,25 @@ _BYTES_AT_ONCE, _BYTES_PER_TURN = 2**25, 1024
 class Model(Player):
     worlds_at_once = 2048  # the most determinizations that the search may hold
 
-    def __init__(self, policy: Any, rng: np.random.Generator) -> None:
+    def __init__(self, policy: AnyPolicy, rng: np.random.Generator) -> None:
         super().__init__(policy, rng, "model")
 
     def ask(
         self, obs: ByteRows, masks: ByteRows, memory: Memory, rng: np.random.Generator
     ) -> tuple[Ints, Memory]:
-        ask: Any = super().ask
+        ask = super().ask
         if memory is not None and memory.dtype == object:  # many tries share each of these
             memory = np.frompyfunc(deepcopy, 1, 1)(memory)
-        answers = [ask(*part, rng) for part in _parts(1, obs, masks, memory)]
+        parts = _parts(1, len(obs), memory)
+        answers = [ask(obs[part], masks[part], _cut(memory, part), rng) for part in parts]
         actions, after = zip(*answers, strict=True)
         return _joined(actions), None if memory is None else _joined(after)
 
-    def probs(self, obs: ByteRows, masks: ByteRows, memory: Memory, samples: int) -> NDArray[Any]:
-        probs: Any = super().probs
-        tries = 1 if self.exact else samples
-        return _joined([probs(*part, samples) for part in _parts(tries, obs, masks, memory)])
+    def probs(self, obs: ByteRows, masks: ByteRows, memory: Memory, samples: int) -> Reals:
+        probs, parts = super().probs, _parts(1 if self.exact else samples, len(obs), memory)
+        return _joined([probs(obs[at], masks[at], _cut(memory, at), samples) for at in parts])
 
-    def blank_fields(self) -> dict[str, NDArray[Any]]:
+    def blank_fields(self) -> dict[str, NDArray[np.generic]]:
         """Return what it keeps in a row of `Beliefs`' memory: its own, by clan and hand."""
         if not self.remembers:
             return {}
@@ -46,8 +47,8 @@ class Model(Player):
         return {"memories": np.broadcast_to(first, (MAX_CLANS, NUM_PLACEMENTS, *first.shape[1:]))}
 
     def likelihoods(
-        self, obs: ByteRows, memory: NDArray[Any], preset: Flags, moved_on: Flags
-    ) -> tuple[NDArray[Any], NDArray[Any]] | None:
+        self, obs: ByteRows, memory: Records, preset: Flags, moved_on: Flags
+    ) -> tuple[Reals, Reals] | None:
         """Return the likelihood of each hand's placing and of its guesses, both (B, 5, 120).
 
         This updates `memory`, or is None if the model has to be asked about every move. `preset`
@@ -55,13 +56,13 @@ class Model(Player):
         """
         return None
 
-    def follow(self, tries: SeatedBatch, memory: NDArray[Any], turns: Ints, hands: Ints) -> None:
+    def follow(self, tries: SeatedBatch, memory: Records, turns: Ints, hands: Ints) -> None:
         """Sit down at imagined tables, each made from a row of `Beliefs`' memory and its hands."""
         if self.remembers:
             seats = np.arange(tries.states["num_players"].max(initial=0))
             self.remember(tries, memory["memories"][turns[:, None], seats, hands[:, seats]])
 
-    def probs_at(self, tries: SeatedBatch, games: Ints) -> NDArray[Any] | None:
+    def probs_at(self, tries: SeatedBatch, games: Ints) -> Reals | None:
         """Return the probabilities of its moves at those tables, or None if it has to make them."""
         if self.remembers or not self.exact:
             return None
@@ -74,31 +75,32 @@ class Model(Player):
 
     # A search at two players keeps the model's hand open, at tables that hold none of its cards.
 
-    def knowledge(self, memory: NDArray[Any]) -> NDArray[Any]:
+    def knowledge(self, memory: Records) -> MemoryRows:
         """Return what it knows in seat 1, from rows of `Beliefs`' memory."""
         return memory["memories"][:, 1] if self.remembers else np.zeros((len(memory), 0))
 
     def probs_by_hand(
-        self, tables: SeatedBatch, known: NDArray[Any], games: Ints, hands: Ints, samples: int
-    ) -> NDArray[Any]:
+        self, tables: SeatedBatch, known: MemoryRows, games: Ints, hands: Ints, samples: int
+    ) -> Reals:
         """Return the probabilities of its move in each of `games`, if it holds that hand."""
         held = known[games, hands] if self.remembers else None
         return self.probs(*turns_holding(tables, games, hands, self.env_version), held, samples)
 
-    def advance(self, tables: SeatedBatch, known: NDArray[Any], games: Ints, actions: Ints) -> None:
+    def advance(self, tables: SeatedBatch, known: MemoryRows, games: Ints, actions: Ints) -> None:
         """Play anybody's moves at those tables. A memory of its own moves is not kept up."""
         tables.play(games, actions)
 
     def memory_after(
-        self, obs: ByteRows, masks: ByteRows, memory: NDArray[Any], made: Ints, times: int
-    ) -> NDArray[Any]:
+        self, obs: ByteRows, masks: ByteRows, memory: MemoryRows, made: Ints, times: int
+    ) -> MemoryRows:
         """Return its memory after each of the moves `made` in each turn.
 
         It may remember its own move, so the memory is that of a try that made it, if any did.
         """
         kept = []
-        for *asked, moves in _parts(times, obs, masks, memory, made):
-            tried, after = self.ask_within(*(each.repeat(times, axis=0) for each in asked))
+        for part in _parts(times, len(obs), memory):
+            moves, turns = made[part], np.arange(len(obs))[part].repeat(times)
+            tried, after = self.ask_within(obs[turns], masks[turns], memory[turns])
             assert after is not None
             best = (tried.reshape(-1, 1, times) == moves[:, :, None]).argmax(axis=2)
             kept.append(after[best + times * np.arange(len(moves))[:, None]])
@@ -121,18 +123,16 @@ def turns_holding(
     return imagined.observe(each, imagined.states["to_move"].astype(np.int64), env_version)
 
 
-def _parts(
-    tries: int, obs: ByteRows, masks: ByteRows, memory: Memory, *more: Any
-) -> list[tuple[Any, ...]]:
-    """Cut arrays into runs of turns that are small enough to try `tries` times each."""
+def _parts(tries: int, turns: int, memory: Memory) -> list[slice]:
+    """Cut turns into runs that are small enough to try `tries` times each."""
     turn = _BYTES_PER_TURN + (0 if memory is None else memory[:1].nbytes)
-    size, arrays = max(1, _BYTES_AT_ONCE // (tries * turn)), (obs, masks, memory, *more)
-    return [
-        tuple(None if each is None else each[start : start + size] for each in arrays)
-        for start in range(0, max(len(obs), 1), size)
-    ]
+    size = max(1, _BYTES_AT_ONCE // (tries * turn))
+    return [slice(start, start + size) for start in range(0, max(turns, 1), size)]
 
 
-def _joined(parts: Any) -> NDArray[Any]:
-    whole: NDArray[Any] = parts[0] if len(parts) == 1 else np.concatenate(parts)
-    return whole
+def _cut(memory: Memory, part: slice) -> Memory:
+    return None if memory is None else memory[part]
+
+
+def _joined(parts: Sequence[NDArray[M]]) -> NDArray[M]:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

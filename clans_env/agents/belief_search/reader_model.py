@@ -4,12 +4,13 @@ A reader's memory follows from public events alone, and holds each clan's exact 
 clan a reader. So one belief state stands for those of every seat, whatever cards they hold.
 """
 
-from typing import Any
+from typing import TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clans_env.agents.belief_search.model import Model, hold
+from clans_env.agents.policy import AnyPolicy, MemoryRows
 from clans_env.agents.reader.belief_state import MEMORY_SIZE, POLICY_HEAD, field_of
 from clans_env.agents.reader.layers import OWN
 from clans_env.agents.reader.network import move_probs
@@ -17,13 +18,16 @@ from clans_env.agents.reader.policy import ReaderPolicy
 from clans_env.agents.reader.replay import replay
 from clans_env.batch.seated import SeatedBatch
 from clans_env.spec.actions import NUM_ACTIONS, PLACEMENTS
-from clans_env.spec.arrays import ByteRows, Flags, Ints
+from clans_env.spec.arrays import ByteRows, Flags, Floats, Ints, Reals, Records
 from clans_env.spec.game import EXTRA, ROWS
 
 
-def model_of(policy: Any, rng: np.random.Generator) -> Model:
-    plain_reader = type(policy) is ReaderPolicy and not policy.budget
-    return ReaderModel(policy, rng) if plain_reader else Model(policy, rng)
+def model_of(policy: AnyPolicy, rng: np.random.Generator) -> Model:
+    return ReaderModel(policy, rng) if is_plain_reader(policy) else Model(policy, rng)
+
+
+def is_plain_reader(policy: object) -> TypeGuard[ReaderPolicy]:
+    return type(policy) is ReaderPolicy and not policy.budget
 
 
 class ReaderModel(Model):
@@ -35,12 +39,12 @@ class ReaderModel(Model):
         super().__init__(policy, rng)
         self._network, self.remembers = policy._network, False
 
-    def blank_fields(self) -> dict[str, NDArray[Any]]:
+    def blank_fields(self) -> dict[str, NDArray[np.generic]]:
         return {"belief_state": np.zeros(MEMORY_SIZE, np.float32), "preset": np.array(False)}
 
     def likelihoods(
-        self, obs: ByteRows, memory: NDArray[Any], preset: Flags, moved_on: Flags
-    ) -> tuple[NDArray[Any], NDArray[Any]]:
+        self, obs: ByteRows, memory: Records, preset: Flags, moved_on: Flags
+    ) -> tuple[Reals, Reals]:
         memory["preset"] = preset | memory["preset"] & ~moved_on
         beliefs = memory["belief_state"].copy()
         states = replay(self._network, obs, beliefs)
@@ -53,22 +57,23 @@ class ReaderModel(Model):
         placing[memory["preset"]] = 1
         return placing, guessing
 
-    def follow(self, tries: SeatedBatch, memory: NDArray[Any], turns: Ints, hands: Ints) -> None:
+    def follow(self, tries: SeatedBatch, memory: Records, turns: Ints, hands: Ints) -> None:
         self._beliefs = memory["belief_state"][turns]
 
-    def probs_at(self, tries: SeatedBatch, games: Ints) -> NDArray[Any]:
+    def probs_at(self, tries: SeatedBatch, games: Ints) -> Reals:
         self._network.forward(tries.states, self._beliefs, games, POLICY_HEAD)
         return move_probs(tries.states, self._beliefs, games)
 
     def play(self, tries: SeatedBatch, games: Ints, actions: Ints) -> None:
         self.advance(tries, self._beliefs, games, actions)
 
-    def knowledge(self, memory: NDArray[Any]) -> NDArray[Any]:
+    def knowledge(self, memory: Records) -> MemoryRows:
         return np.ascontiguousarray(memory["belief_state"])
 
     def probs_by_hand(
-        self, tables: SeatedBatch, known: NDArray[Any], games: Ints, hands: Ints, samples: int
-    ) -> NDArray[Any]:
+        self, tables: SeatedBatch, known: MemoryRows, games: Ints, hands: Ints, samples: int
+    ) -> Floats:
+        known = known.view(np.float32)
         self._network.forward(tables.states, known, np.unique(games), POLICY_HEAD)
         states, probs = tables.states.copy(), np.empty((len(games), NUM_ACTIONS))
         # Each pass gives every table its next hand. `games` is sorted.
@@ -79,6 +84,6 @@ class ReaderModel(Model):
             probs[asked] = move_probs(states, known, games[asked])
         return probs
 
-    def advance(self, tables: SeatedBatch, known: NDArray[Any], games: Ints, actions: Ints) -> None:
-        self._network.update(tables.states, known, games, actions)
+    def advance(self, tables: SeatedBatch, known: MemoryRows, games: Ints, actions: Ints) -> None:
+        self._network.update(tables.states, known.view(np.float32), games, actions)
         tables.play(games, actions)

@@ -3,8 +3,6 @@
 A determinization, or *world*, is one draw of all the secrets from the beliefs.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -13,13 +11,14 @@ from clans_env.agents.belief_search.beliefs import DEFAULT_SAMPLES, HOLDS, Belie
 from clans_env.agents.belief_search.model import Model
 from clans_env.agents.belief_search.reader_model import model_of
 from clans_env.agents.bots.tactician import TacticianPolicy
-from clans_env.agents.policy import check_turns, env_version_of, sample_actions
-from clans_env.agents.registry import PolicySpec, load_policy
+from clans_env.agents.networks.policy import NetworkPolicy
+from clans_env.agents.policy import Policy, check_turns, env_version_of, sample_actions
+from clans_env.agents.registry import PolicySpec, champion
 from clans_env.agents.tables import rebuilt
 from clans_env.batch.seated import SeatedBatch
 from clans_env.game.ruleset import draw_deals
 from clans_env.spec.actions import GUESS, NUM_PLACEMENTS, OPPONENTS, PLACE, PLACEMENTS, REVEAL
-from clans_env.spec.arrays import Flags, Floats, Ints
+from clans_env.spec.arrays import Flags, Floats, Ints, Records
 from clans_env.spec.game import CLAN_AT, FACE_DOWN, MAX_CLANS, ROWS, VALUES
 from clans_env.spec.rewards import REWARDS
 from clans_env.support.checks import whole_number
@@ -60,18 +59,18 @@ class BeliefSearch:
     ) -> None:
         self._beliefs = Beliefs(model, samples)
         self._worlds = whole_number("worlds", worlds, 1, MAX_WORLDS)
-        self._guide: Any = load_policy("champion")
+        self._guide = champion()
 
-    def initial_memory(self, count: int) -> NDArray[Any]:
+    def initial_memory(self, count: int) -> Records:
         return self._beliefs.initial_memory(count)
 
     def step(
         self,
         observations: ArrayLike,
         action_masks: ArrayLike,
-        memory: NDArray[Any],
+        memory: Records,
         rng: np.random.Generator,
-    ) -> tuple[Ints, NDArray[Any]]:
+    ) -> tuple[Ints, Records]:
         obs, masks = check_turns(observations, action_masks, 1)
         memory = self._beliefs.update(obs, memory, rng)
         tables = rebuilt(obs, memory["last_hands"])
@@ -117,9 +116,9 @@ class _Determinizations:
     def __init__(
         self,
         beliefs: Beliefs,
-        guide: Any,
+        guide: NetworkPolicy,
         tables: SeatedBatch,
-        memory: NDArray[Any],
+        memory: Records,
         count: int,
         rng: np.random.Generator,
     ) -> None:
@@ -188,7 +187,7 @@ class _Determinizations:
         scores[:, GUESS:REVEAL] = q_values.reshape(len(legal), -1)
         return scores
 
-    def _try_each(self, actions: Ints, legal: Flags, stand_in: Any = None) -> Scores:
+    def _try_each(self, actions: Ints, legal: Flags, stand_in: Policy | None = None) -> Scores:
         """Score those of `actions`, (B, n), that are legal, by trying each in every world."""
         turns, scores = np.arange(len(legal))[:, None], np.zeros(legal.shape)
         tried = np.broadcast_to(actions[:, None], (*self._shape, actions.shape[1]))
@@ -196,7 +195,9 @@ class _Determinizations:
         scores[turns, actions] = results.mean(axis=1)
         return scores
 
-    def _try(self, actions: Ints, wanted: Any, stand_in: Any = None) -> Scores:
+    def _try(
+        self, actions: Ints, wanted: Flags | np.bool_, stand_in: Policy | None = None
+    ) -> Scores:
         """Return what each action, by turn and world, is worth. Those not `wanted` get 0.
 
         With a `stand_in` for the searcher's later moves, a try lasts until the next round.

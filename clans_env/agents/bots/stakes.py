@@ -1,6 +1,6 @@
 """What each row is worth to each clan. This is public, and fixed once the treasures are out."""
 
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from clans_env.engine.simd import Simd, aligned_zeros, load_quad, store, where
 from clans_env.engine.state import State
 from clans_env.spec.actions import NUM_ACTIONS, NUM_PLACEMENTS, OPPONENTS
 from clans_env.spec.game import MAX_CLANS, MAX_TYPES, ROWS, SET_TO_WIN, VALUES
+from clans_env.spec.records import F8s, I8s, dtype_of
 
 # Utility is counted in sets: a winning set has about 1.
 SINGLE = 0.05
@@ -21,33 +22,33 @@ BEST_PAWS = 0.15  # added to a set of the type with most paws
 SCARCITY = 1.0  # how fast an unfinished set loses utility as its type runs out
 SPITE = 0.7  # what keeping a row from the others adds to its appeal
 
+
 # Working memory, because compiled code cannot allocate.
-NOTES = np.dtype(
-    [
-        ("stakes", "f8", (MAX_CLANS, ROWS)),  # what taking a row gains a clan
-        ("appeal", "f8", (MAX_CLANS, ROWS)),  # how much a clan wants a row, from 0 to 1
-        # The next six are by level, which is a value less one, and by row.
-        ("probs", "f8", (MAX_CLANS, VALUES, ROWS)),  # of a clan's card
-        ("nobody", "f8", (VALUES, ROWS)),  # the chance that no card has a value
-        ("alone", "f8", (VALUES, ROWS)),  # the chance that just one has
-        ("payoff", "f8", (VALUES, ROWS)),  # the latter, weighted by the mover's gain if it wins
-        ("hit", "f8", (MAX_CLANS, VALUES, ROWS)),  # the mover's gain if a card has it, and leaves
-        ("passes", "f8", (VALUES, ROWS)),  # the chance that, without that card, it does not win
-        ("picking", "f8", (MAX_CLANS, ROWS)),  # the mover's gain from picking a card, hit or miss
-        ("rivals", "f8", (ROWS,)),  # the other players' mean stakes
-        ("weights", "f8", (ROWS, VALUES + 1)),  # of each value at each row, in a placement
-        ("totals", "f8", (MAX_CLANS, NUM_PLACEMENTS)),  # running sums of placements' weights
-        ("unseen", "i8", (MAX_CLANS,)),  # a bit for each value that a clan has not shown
-        ("gains", "f8", (NUM_ACTIONS,)),  # the tactician's score for each guess
-        # The rest is for search alone.
-        ("tactical", "f8", (MAX_CLANS,)),  # the chance that a clan places like the tactician
-        ("scores", "f8", (NUM_ACTIONS,)),  # sums of results
-        ("candidates", "i8", (NUM_ACTIONS,)),
-        ("misses", "f8", (OPPONENTS * ROWS,)),  # by card: a wrong guess's result in this sample
-        ("credit", "f8", (ROWS, VALUES + 1)),  # sums of results with a value at a row
-    ]
-)
-Notes: TypeAlias = Any  # one NOTES record
+class Notes:
+    stakes: Annotated[F8s, (MAX_CLANS, ROWS)]  # what taking a row gains a clan
+    appeal: Annotated[F8s, (MAX_CLANS, ROWS)]  # how much a clan wants a row, from 0 to 1
+    # The next six are by level, which is a value less one, and by row.
+    probs: Annotated[F8s, (MAX_CLANS, VALUES, ROWS)]  # of a clan's card
+    nobody: Annotated[F8s, (VALUES, ROWS)]  # the chance that no card has a value
+    alone: Annotated[F8s, (VALUES, ROWS)]  # the chance that just one has
+    payoff: Annotated[F8s, (VALUES, ROWS)]  # the latter, weighted by the mover's gain if it wins
+    hit: Annotated[F8s, (MAX_CLANS, VALUES, ROWS)]  # the mover's gain if a card has it, and leaves
+    passes: Annotated[F8s, (VALUES, ROWS)]  # the chance that, without that card, it does not win
+    picking: Annotated[F8s, (MAX_CLANS, ROWS)]  # the mover's gain from picking a card, hit or miss
+    rivals: Annotated[F8s, (ROWS,)]  # the other players' mean stakes
+    weights: Annotated[F8s, (ROWS, VALUES + 1)]  # of each value at each row, in a placement
+    totals: Annotated[F8s, (MAX_CLANS, NUM_PLACEMENTS)]  # running sums of placements' weights
+    unseen: Annotated[I8s, (MAX_CLANS,)]  # a bit for each value that a clan has not shown
+    gains: Annotated[F8s, (NUM_ACTIONS,)]  # the tactician's score for each guess
+    # The rest is for search alone.
+    tactical: Annotated[F8s, (MAX_CLANS,)]  # the chance that a clan places like the tactician
+    scores: Annotated[F8s, (NUM_ACTIONS,)]  # sums of results
+    candidates: Annotated[I8s, (NUM_ACTIONS,)]
+    misses: Annotated[F8s, (OPPONENTS * ROWS,)]  # by card: a wrong guess's result in this sample
+    credit: Annotated[F8s, (ROWS, VALUES + 1)]  # sums of results with a value at a row
+
+
+NOTES = dtype_of(Notes)
 Scratch: TypeAlias = Annotated[NDArray[np.void], NOTES, 1]
 
 
@@ -105,7 +106,9 @@ def weigh_stakes(state: State, notes: Notes) -> None:
 
 
 @compiled
-def utility(held: Any, in_reach: bool, left: Any, bonus: float) -> float:
+def utility(
+    held: np.unsignedinteger, in_reach: bool, left: np.unsignedinteger, bonus: float
+) -> float:
     """Value the cards of one type, given how many more are left and whether a row has any."""
     unfinished = _UNFINISHED[min(held, np.uint64(SET_TO_WIN)), np.uint8(in_reach), left]
     return float(unfinished + _FINISHED[held, 0] + _FINISHED[held, 1] * bonus)

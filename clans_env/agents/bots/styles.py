@@ -6,7 +6,7 @@ arithmetic, which every processor rounds alike.
 
 from dataclasses import dataclass
 from enum import IntEnum, auto
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -68,6 +68,7 @@ class Style:
     slack: float = 0.05  # roughly the loss, in backpacks, that makes a guess e times rarer
 
 
+# Compiled code gets a style as a record of the same fields.
 _STYLE = np.dtype([(name, "f8") for name in vars(Style())])
 _Styles: TypeAlias = Annotated[NDArray[np.void], _STYLE, 1]
 _NO_UNIFORMS, _NO_ACTIONS = np.empty(0), np.empty(0, np.int64)
@@ -154,7 +155,7 @@ def _draw(weights: Floats, first: int, end: int, wanted: float) -> int:
 
 @compiled
 def _weigh_moves(
-    style: Any, obs: Observation, state: State, notes: Notes, mask: Bytes
+    style: Style, obs: Observation, state: State, notes: Notes, mask: Bytes
 ) -> tuple[int, int]:
     """Write weights to `notes.scores`, and return the range of actions that they cover."""
     choices = read_mask(as_record(mask, MASK))
@@ -176,7 +177,7 @@ def _weigh_moves(
 
 
 @compiled
-def _weigh_cards(style: Any, obs: Observation, notes: Notes) -> None:
+def _weigh_cards(style: Style, obs: Observation, notes: Notes) -> None:
     for row in range(ROWS):
         weight, step = 1.0, 1 + abs(style.slope) * notes.appeal[ME, row]
         step = step if style.slope > 0 else 1 / step
@@ -205,7 +206,7 @@ def _liked_values(habit: int, obs: Observation, row: int) -> int:
 
 
 @compiled
-def _weigh_guesses(style: Any, state: State, notes: Notes, choices: int) -> int:
+def _weigh_guesses(style: Style, state: State, notes: Notes, choices: int) -> int:
     """Weigh guesses by how near they come to the best. Return where the weights end."""
     tacticians = best_guess(state, notes, choices, 0.0)  # which also takes the notes read below
     backpack, end = backpack_utility(state, ME), GUESS + ROWS * VALUES * (state.num_clans - 1)
@@ -244,7 +245,7 @@ def _weigh_guesses(style: Any, state: State, notes: Notes, choices: int) -> int:
 
 
 @compiled
-def _telling_values(style: Any, state: State, clan: int, row: int) -> int:
+def _telling_values(style: Style, state: State, clan: int, row: int) -> int:
     """Return the bit `1 << value` for each guess at one card that follows the tell."""
     tell, own, every = int(style.tell), _own_card(style, state, row), -1
     hidden = bool(state.status[ME, row] == FACE_DOWN)
@@ -273,6 +274,6 @@ def _telling_values(style: Any, state: State, clan: int, row: int) -> int:
 
 
 @compiled
-def _own_card(style: Any, state: State, row: int) -> int:
+def _own_card(style: Style, state: State, row: int) -> int:
     card = np.int64(state.cards[ME, row])
     return int(VALUES + 1 - card if style.bluffs else card)

@@ -1,7 +1,8 @@
 """Asking the networks about nodes: the values of all hands, and the policy for each."""
 
 import math
-from typing import Annotated, Any, TypeAlias
+from collections.abc import Callable
+from typing import Annotated, TypeAlias
 
 import numpy as np
 
@@ -90,7 +91,9 @@ class Evaluator:
         _exponentiate.run(logits, slots(nodes.states), weights)
         return weights
 
-    def _ask(self, head: Any, nodes: Nodes, shape: tuple[int, ...]) -> Array:
+    def _ask(
+        self, head: Callable[[network.Linear, Array], Array], nodes: Nodes, shape: tuple[int, ...]
+    ) -> Array:
         logits = np.empty((nodes.size, *shape), np.float32)
         for part, some in _parts(nodes):
             tokens = features(some.states, self.cards(some))

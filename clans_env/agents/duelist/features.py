@@ -5,7 +5,7 @@ contested independently, and each hidden card survived as often as it does under
 """
 
 import math
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, TypeAlias
 
 import numpy as np
 
@@ -14,11 +14,12 @@ from clans_env.agents.duelist.nodes import CLANS, PLAYERS, Array, BySide
 from clans_env.engine import rules
 from clans_env.engine.jit.compiler import Kernel, compiled
 from clans_env.engine.jit.intrinsics import as_record, clear, copy
-from clans_env.engine.simd import every_row, load_quad, store
+from clans_env.engine.simd import Simd, every_row, load_quad, store
 from clans_env.engine.state import STATE, State, States
 from clans_env.spec import game as spec
-from clans_env.spec.arrays import Bytes, FloatRows
+from clans_env.spec.arrays import Bytes, FloatRows, Records
 from clans_env.spec.game import FACE_DOWN, MAX_TYPES, ROWS, SET_TO_WIN, VALUES
+from clans_env.spec.records import F4, F4s, F8s, I8s, dtype_of
 
 # A row goes to the mover, to the other player or to neither, so a round has 81 endings.
 _TAKERS, _NEITHER = 3, 2
@@ -30,59 +31,63 @@ _TAKEN = (_ENDINGS[:, None] == np.arange(PLAYERS)[:, None]) @ (1 << np.arange(RO
 _WINS, _SETS, _PAIRS, _PAWS, _PROSPECTS = range(5)
 _SURVIVAL = np.r_[0, 1 - np.cumsum(1 / np.arange(2, ROWS + 2)) / np.arange(1, ROWS + 1)]
 
-ROW = np.dtype(
-    [
-        ("hidden", "f4", (CLANS,)),
-        ("taken_back", "f4", (CLANS,)),
-        ("face_up", "f4", (CLANS, VALUES)),
-        ("counted", "f4", (CLANS, VALUES)),  # a hidden card's chances, by counting alone
-        ("lean", "f4", (CLANS, VALUES)),  # what beliefs add to those
-        ("top_lean", "f4", (CLANS,)),
-        ("worth", "f4", (CLANS, VALUES)),  # to the mover, of that card's surviving
-        ("mean_worth", "f4", (CLANS,)),
-        ("takes", "f4", (PLAYERS,)),  # each side's chance to take the row
-        ("gains", "f4", (PLAYERS, PLAYERS, _PROSPECTS)),  # by taker and side
-        ("utility", "f4", (PLAYERS,)),  # to the mover, by taker
-        ("treasures", "f4"),
-    ]
-)
-TABLE = np.dtype(
-    [
-        ("estimate", "f4"),  # of the mover's share, as a logit
-        ("scale", "f4"),  # of what a hand can add to that
-        ("responds", "f4"),  # left at 0 here. A best response sets 1 in its own turns, and else -1
-        ("guessing", "f4"),
-        ("dealing", "f4"),
-        ("is_first", "f4"),
-        ("last_round", "f4"),
-        ("cards_left", "f4"),
-        ("lead", "f4"),
-        ("backpacks", "f4", (PLAYERS, race.GOAL + 1)),
-        ("hidden", "f4", (CLANS, ROWS + 1)),
-        ("race", "f4", (race.COLUMNS,)),
-        ("prospects", "f4", (PLAYERS, _PROSPECTS)),
-        ("held", "f4", (PLAYERS, _PROSPECTS)),  # the prospects if no row is taken
-    ]
-)
+
+class _Row:
+    hidden: Annotated[F4s, (CLANS,)]
+    taken_back: Annotated[F4s, (CLANS,)]
+    face_up: Annotated[F4s, (CLANS, VALUES)]
+    counted: Annotated[F4s, (CLANS, VALUES)]  # a hidden card's chances, by counting alone
+    lean: Annotated[F4s, (CLANS, VALUES)]  # what beliefs add to those
+    top_lean: Annotated[F4s, (CLANS,)]
+    worth: Annotated[F4s, (CLANS, VALUES)]  # to the mover, of that card's surviving
+    mean_worth: Annotated[F4s, (CLANS,)]
+    takes: Annotated[F4s, (PLAYERS,)]  # each side's chance to take the row
+    gains: Annotated[F4s, (PLAYERS, PLAYERS, _PROSPECTS)]  # by taker and side
+    utility: Annotated[F4s, (PLAYERS,)]  # to the mover, by taker
+    treasures: F4
+
+
+ROW = dtype_of(_Row)
+
+
+class _Table:
+    estimate: F4  # of the mover's share, as a logit
+    scale: F4  # of what a hand can add to that
+    responds: F4  # left at 0 here. A best response sets 1 in its own turns, and else -1
+    guessing: F4
+    dealing: F4
+    is_first: F4
+    last_round: F4
+    cards_left: F4
+    lead: F4
+    backpacks: Annotated[F4s, (PLAYERS, race.GOAL + 1)]
+    hidden: Annotated[F4s, (CLANS, ROWS + 1)]
+    race: Annotated[F4s, (race.COLUMNS,)]
+    prospects: Annotated[F4s, (PLAYERS, _PROSPECTS)]
+    held: Annotated[F4s, (PLAYERS, _PROSPECTS)]  # the prospects if no row is taken
+
+
+TABLE = dtype_of(_Table)
 ROW_FEATURES, TABLE_FEATURES = ROW.itemsize // 4, TABLE.itemsize // 4
 ESTIMATE, SCALE, RESPONDS = range(3)
 _RACE_SCALES = np.array([2, 2, 2, 12, 12, 2, 2])
 
-_NOTES = np.dtype(
-    [
-        ("stays", "f8", (CLANS, VALUES, ROWS)),  # the chance that a card is there at resolution
-        ("takes", "f8", (_TAKERS, ROWS)),
-        ("utility", "f8", (CLANS, ROWS)),
-        ("worth", "f8", (VALUES, ROWS)),
-        ("pairs", "f8", (2, _TAKERS**2)),  # the chances of two rows' takers
-        ("given", "f8", (PLAYERS, ROWS, _TAKERS, _PROSPECTS)),
-        ("subsets", "f8", (PLAYERS, 1 << ROWS, _PROSPECTS)),
-        ("endings", "f8", (PLAYERS, len(_ENDINGS), _PROSPECTS)),
-        ("hidden", "i8", (CLANS,)),
-    ]
-)
-_Rows: TypeAlias = Annotated[Any, ROW, 2]
-_Tables: TypeAlias = Annotated[Any, TABLE, 1]
+
+class _Notes:
+    stays: Annotated[F8s, (CLANS, VALUES, ROWS)]  # the chance that a card is there at resolution
+    takes: Annotated[F8s, (_TAKERS, ROWS)]
+    utility: Annotated[F8s, (CLANS, ROWS)]
+    worth: Annotated[F8s, (VALUES, ROWS)]
+    pairs: Annotated[F8s, (2, _TAKERS**2)]  # the chances of two rows' takers
+    given: Annotated[F8s, (PLAYERS, ROWS, _TAKERS, _PROSPECTS)]
+    subsets: Annotated[F8s, (PLAYERS, 1 << ROWS, _PROSPECTS)]
+    endings: Annotated[F8s, (PLAYERS, len(_ENDINGS), _PROSPECTS)]
+    hidden: Annotated[I8s, (CLANS,)]
+
+
+_NOTES = dtype_of(_Notes)
+_Rows: TypeAlias = Annotated[Records, ROW, 2]
+_Tables: TypeAlias = Annotated[Records, TABLE, 1]
 _Race: TypeAlias = Annotated[Array, np.float32, 7]
 
 
@@ -135,7 +140,7 @@ def _same_stakes(state: State, before: State) -> bool:
 
 
 @compiled
-def _list_endings(state: State, imagined: State, notes: Any) -> None:
+def _list_endings(state: State, imagined: State, notes: _Notes) -> None:
     """Note both sides' prospects after each ending."""
     kinds, most_paws, draws = 0, 1, 1.0
     for kind in range(MAX_TYPES):
@@ -169,7 +174,7 @@ def _list_endings(state: State, imagined: State, notes: Any) -> None:
 
 
 @compiled
-def _describe_cards(state: State, cards: FloatRows, notes: Any, rows: Any) -> None:
+def _describe_cards(state: State, cards: FloatRows, notes: _Notes, rows: Records) -> None:
     for offset in range(CLANS):
         clan, shown, hidden = spec.CLAN_AT[PLAYERS, state.to_move, offset], 0, 0
         for row in range(ROWS):
@@ -198,7 +203,7 @@ def _describe_cards(state: State, cards: FloatRows, notes: Any, rows: Any) -> No
 
 
 @compiled
-def _contest(notes: Any, clan: int) -> Any:
+def _contest(notes: _Notes, clan: int) -> Simd:
     """Return a clan's chance to take each row. Note what each card of its would add to utility."""
     left, right = (clan + 1) % CLANS, (clan + 2) % CLANS
     own_gain, left_gain = load_quad(notes.utility[clan]), load_quad(notes.utility[left])
@@ -229,7 +234,7 @@ def _contest(notes: Any, clan: int) -> Any:
 
 
 @compiled
-def _expect_prospects(notes: Any) -> None:
+def _expect_prospects(notes: _Notes) -> None:
     """Note the mean prospects, given each taker of each row. Two rows are summed out at a time."""
     count = _TAKERS**2
     for half in range(2):
@@ -253,14 +258,16 @@ def _expect_prospects(notes: Any) -> None:
 
 
 @compiled
-def _describe_table(state: State, races: Any, notes: Any, table: Any) -> tuple[float, float, float]:
+def _describe_table(
+    state: State, races: _Race, notes: _Notes, table: _Table
+) -> tuple[float, float, float]:
     """Return what the mover gains by a win by collection, by a loss, and by its sets' prospects."""
     mover, hidden = np.int64(state.to_move), notes.hidden
     own, other = min(state.backpacks[mover], race.GOAL), min(state.backpacks[1 - mover], race.GOAL)
     is_first, last = np.int64(state.first_player == mover), state.round == state.max_rounds
     outlook = races[hidden[0], hidden[1], hidden[2], is_first, max(own, 0), max(other, 0)]
     table.guessing, table.dealing = state.phase == spec.GUESSING, state.phase == spec.DEAL
-    table.is_first, table.last_round = is_first, last
+    table.is_first, table.last_round = float(is_first), last
     table.cards_left, table.lead = min(state.cards_left, 40) / 20, 0.4 * (own - other)
     table.backpacks[0, max(own, 0)] = table.backpacks[1, max(other, 0)] = 1
     for offset in range(CLANS):
@@ -289,7 +296,7 @@ def _describe_table(state: State, races: Any, notes: Any, table: Any) -> tuple[f
 
 @compiled
 def _describe_stakes(
-    state: State, notes: Any, win: float, loss: float, edge: float, rows: Any
+    state: State, notes: _Notes, win: float, loss: float, edge: float, rows: Records
 ) -> None:
     for row in range(ROWS):
         token = rows[row]

@@ -111,7 +111,9 @@ class Layers:
         for name in {key.partition(".")[0] for key in arrays}:
             self._layers[name] = _pack(arrays[f"{name}.weight"], arrays[f"{name}.bias"])
 
-    def __call__(self, name: str, inputs: Array, plus: Any = None, relu: bool = False) -> Array:
+    def __call__(
+        self, name: str, inputs: Array, plus: Array | None = None, relu: bool = False
+    ) -> Array:
         blocks, count = self._layers[name]
         lines = np.ascontiguousarray(inputs).reshape(-1, inputs.shape[2])
         outputs = np.empty((len(lines), len(blocks) * SIMD_WIDTH), np.float32)
@@ -120,7 +122,7 @@ class Layers:
         return outputs.reshape(*inputs.shape[:2], outputs.shape[1])[..., :count]
 
 
-def _pack(weight: Array, bias: Any) -> tuple[Blocks, int]:
+def _pack(weight: Array, bias: Array | np.float32) -> tuple[Blocks, int]:
     """Cut a layer into blocks of 64 outputs, each with the bias as its last row."""
     count, inputs = weight.shape
     padded = np.zeros((count + -count % SIMD_WIDTH, inputs + 1), np.float32)

@@ -4,7 +4,7 @@ A *hand* is a placement's number. A *move* is one of the 40 guesses at the other
 virtual clan, or one of the four reveals. Cards count from 0, and sides go mover first.
 """
 
-from typing import Annotated, Any, NamedTuple, TypeAlias
+from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from clans_env.engine.jit.compiler import Kernel
 from clans_env.engine.state import STATE, States
 from clans_env.spec import game as spec
 from clans_env.spec.actions import GUESS, GUESSES, NUM_PLACEMENTS, PLACEMENTS, REVEAL
-from clans_env.spec.arrays import FloatRows, Ints
+from clans_env.spec.arrays import Flags, FloatRows, Ints, Reals
 from clans_env.spec.game import FACE_DOWN, ROWS, VALUES, VIRTUAL_CLAN
 
 Array: TypeAlias = NDArray[np.float32]
@@ -57,7 +57,7 @@ class Nodes(NamedTuple):
     def size(self) -> int:
         return len(self.states)
 
-    def take(self, places: Any) -> "Nodes":
+    def take(self, places: Ints | Flags | slice) -> "Nodes":
         return Nodes(copies(self.states, places), self.beliefs[places])
 
 
@@ -71,16 +71,16 @@ def as_bytes(states: States) -> NDArray[np.uint8]:
     return states.view(np.uint8).reshape(-1, STATE.itemsize)
 
 
-def copies(states: States, places: Any) -> States:
+def copies(states: States, places: Ints | Flags | slice) -> States:
     return np.asarray(as_bytes(states)[places]).view(STATE)[:, 0]
 
 
-def normalised(weights: NDArray[Any]) -> Array:
+def normalised(weights: NDArray[np.number | np.bool_]) -> Array:
     rows = np.ascontiguousarray(weights, np.float32)  # so that each is summed alike in any batch
     return np.asarray(rows / (rows.sum(axis=-1, keepdims=True) + np.float32(1e-30)))
 
 
-def softmax(logits: NDArray[Any]) -> Array:
+def softmax(logits: Reals) -> Array:
     return normalised(np.exp(np.maximum(logits - logits.max(axis=-1, keepdims=True), -40)))
 
 

@@ -1,6 +1,7 @@
 """The duelist as a policy, with or without a step of search."""
 
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -97,7 +98,7 @@ class DuelistPolicy(TrainedPolicy):
         check_players_of(self, obs)
         return obs, masks
 
-    def _in_parts(self, answer: Any, obs: ByteRows) -> Array:
+    def _in_parts(self, answer: Callable[[ByteRows, States], Array], obs: ByteRows) -> Array:
         parts = (obs[start : start + _AT_ONCE] for start in range(0, max(len(obs), 1), _AT_ONCE))
         return np.concatenate([answer(part, rebuilt_states(part)) for part in parts])
 

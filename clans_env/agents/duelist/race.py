@@ -1,7 +1,6 @@
 """The race for backpacks, solved as if there were no treasures and every hand were uniform."""
 
 from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -42,7 +41,7 @@ def race_table() -> Array:
     return table
 
 
-def _turned(theirs: Array) -> Any:
+def _turned(theirs: Array) -> Array:
     """See the other player's outlook, by first player and backpacks, from the mover's side."""
     signs = np.array([-1, 1, 1], np.float32)
     return theirs[::-1].swapaxes(1, 2)[..., [REWARD, LOSES_NOW, WINS_NOW]] * signs

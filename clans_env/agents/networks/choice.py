@@ -1,7 +1,7 @@
 """From one turn's logits to its probabilities and its action, in compiled code."""
 
 import math
-from typing import Any, TypeAlias
+from typing import Annotated
 
 import numpy as np
 
@@ -9,10 +9,17 @@ from clans_env.engine.jit.compiler import compiled
 from clans_env.engine.jit.intrinsics import lowest_bit, matcher
 from clans_env.spec.actions import NUM_ACTIONS
 from clans_env.spec.arrays import Bytes, FloatRows, Floats, Ints
+from clans_env.spec.records import F4s, U1s, dtype_of
 
-# The legal actions of a turn, in order. Their `probs` begin as logits.
-OPTIONS = np.dtype([("probs", "f4", (NUM_ACTIONS,)), ("actions", "u1", (NUM_ACTIONS,))])
-Options: TypeAlias = Any  # one OPTIONS record
+
+class Options:
+    """The legal actions of a turn, in order. Their `probs` begin as logits."""
+
+    probs: Annotated[F4s, (NUM_ACTIONS,)]
+    actions: Annotated[U1s, (NUM_ACTIONS,)]
+
+
+OPTIONS = dtype_of(Options)
 
 _STRETCH = NUM_ACTIONS // 4
 _find_legal = matcher(_STRETCH, [0], "!=")

@@ -7,7 +7,7 @@ zero, as most are after a ReLU, are skipped. A turn's sums never depend on the o
 
 import threading
 from collections.abc import Sequence
-from typing import Annotated, Any, Self, TypeAlias
+from typing import Annotated, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from clans_env.engine import simd
 from clans_env.engine.jit.compiler import compiled, subroutine
 from clans_env.engine.jit.intrinsics import lowest_bit
 from clans_env.engine.simd import SIMD_WIDTH, Simd, load_vector, store
-from clans_env.spec.arrays import FloatRows, IntRows, Ints
+from clans_env.spec.arrays import Bytes, FloatRows, IntRows, Ints, Records
 
 GROUP = 8  # turns at a time
 _BIAS = SIMD_WIDTH  # a block's last row
@@ -28,6 +28,7 @@ Blocks: TypeAlias = Annotated[NDArray[np.float32], np.float32, 3]  # block, inpu
 Plan: TypeAlias = IntRows
 # Working memory by turn, line, vector and lane. A line is one vector of activations.
 Work: TypeAlias = Annotated[NDArray[np.float32], np.float32, 4]
+Lines: TypeAlias = NDArray[np.float32]  # one turn's
 Values: TypeAlias = Annotated[NDArray[np.float32], np.float32, 1]
 Linear: TypeAlias = tuple[NDArray[np.float32], NDArray[np.float32]]  # weight and bias
 
@@ -39,7 +40,9 @@ class PackedNetwork:
     a copy of `notes`, an array of one record.
     """
 
-    def __init__(self, weights: Weights, layers: Sequence[Linear], lines: int, notes: Any) -> None:
+    def __init__(
+        self, weights: Weights, layers: Sequence[Linear], lines: int, notes: Records
+    ) -> None:
         self.weights, self._lines, self._notes = weights, lines, notes.view(np.int8)
         self._blocks, self._plan = _pack(layers)
         self._threads = threading.local()
@@ -47,7 +50,7 @@ class PackedNetwork:
     def __reduce__(self) -> tuple[type[Self], tuple[Weights]]:
         return type(self), (self.weights,)
 
-    def room(self) -> tuple[Blocks, Plan, Work, Any]:
+    def room(self) -> tuple[Blocks, Plan, Work, Bytes]:
         """Return what a pass is given: the layers, this thread's lines, and its notes."""
         own = self._threads
         if not hasattr(own, "scratch"):

@@ -1,10 +1,9 @@
 """The features that version 1 adds: what each clan has named, and how it played the last round."""
 
-from typing import Any
-
 from clans_env.agents.networks.slots import UNIT, Features, Slot, level, slot_at
 from clans_env.engine.jit.compiler import compiled
 from clans_env.engine.observation import Observation
+from clans_env.spec.arrays import Bytes
 from clans_env.spec.game import BY_TRUNCATION, MAX_TYPES, ROWS, SET_TO_WIN, VALUES
 from clans_env.spec.observations import IS_ONE, IS_TAKEN_BACK
 
@@ -79,7 +78,7 @@ def _compare(slot: Slot, before: Slot, promise: int) -> None:
 
 
 @compiled
-def _promise(collection: Any, treasures: Any) -> int:
+def _promise(collection: Bytes, treasures: Bytes) -> int:
     """Return 2 if a row's treasures complete a set, 1 if they make a pair, or else 0."""
     largest = 1
     for kind in range(MAX_TYPES):

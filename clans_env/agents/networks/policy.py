@@ -1,6 +1,6 @@
 """A trained policy, run in compiled code."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -63,6 +63,15 @@ class NetworkPolicy(TrainedPolicy):
         self._run(obs, masks, _NO_UNIFORMS, probs, values, _NO_ACTIONS)
         return probs, values
 
-    def _run(self, obs: ByteRows, masks: ByteRows, uniforms: Floats, *outputs: Any) -> None:
+    def _run(
+        self,
+        obs: ByteRows,
+        masks: ByteRows,
+        uniforms: Floats,
+        probs: FloatRows,
+        values: Values,
+        actions: Ints,
+    ) -> None:
         """Fill in the outputs: probabilities (B, 208), values (B,) and actions (B,)."""
-        _PASSES[self._kind].forward.run(obs, masks, uniforms, *self._network.room(), *outputs)
+        room = self._network.room()
+        _PASSES[self._kind].forward.run(obs, masks, uniforms, *room, probs, values, actions)

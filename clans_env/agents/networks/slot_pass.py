@@ -3,39 +3,48 @@
 It computes what `learn/network.py` does in torch, less whatever no legal action depends on.
 """
 
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 
 from clans_env.agents.networks import layers, trunk
-from clans_env.agents.networks.choice import OPTIONS, choose, list_options
+from clans_env.agents.networks.choice import OPTIONS, Options, choose, list_options
 from clans_env.agents.networks.contest import CONTEST
-from clans_env.agents.networks.dense import GROUP, Blocks, PackedNetwork, Plan, Values, Work, linear
+from clans_env.agents.networks.dense import (
+    GROUP,
+    Blocks,
+    Lines,
+    PackedNetwork,
+    Plan,
+    Values,
+    Work,
+    linear,
+)
 from clans_env.agents.networks.features import describe
 from clans_env.agents.networks.layers import EFFECT_GAIN, MAX_DEPTH, MAX_WIDTH, SCORE_OF, SCORES
 from clans_env.agents.networks.slots import EFFECTS, SLOT_SIZE, UNIT
-from clans_env.agents.networks.trunk import Notes
 from clans_env.agents.networks.weights import Weights
 from clans_env.engine.jit.compiler import Kernel, compiled
 from clans_env.engine.jit.intrinsics import as_record, clear, lowest_bit
 from clans_env.spec.actions import GUESS, PLACE
 from clans_env.spec.arrays import ByteRows, Bytes, FloatRows, Floats, Ints
 from clans_env.spec.game import MAX_CLANS, ROWS, VALUES
+from clans_env.spec.records import F4s, I1s, I8s, dtype_of
 
 _EFFECTS = len(EFFECTS)
 # The plan's last rows.
 _HEAD, _STANDING, _OUTLOOK, _VALUE = range(-4, 0)
 
-NOTES = np.dtype(
-    [
-        *trunk.NOTE_FIELDS,
-        ("legal", "i8", (GROUP,)),  # the number of its legal actions
-        ("options", "i1", (GROUP, OPTIONS.itemsize)),
-        ("scores", "f4", (trunk.MAX_SLOTS * SCORES,)),
-        ("features", "i1", (GROUP, MAX_CLANS, ROWS, SLOT_SIZE)),
-        ("contest", "f4", CONTEST),
-    ]
-)
+
+class Notes(trunk.Notes):
+    legal: Annotated[I8s, (GROUP,)]  # the number of its legal actions
+    options: Annotated[I1s, (GROUP, OPTIONS.itemsize)]
+    scores: Annotated[F4s, (trunk.MAX_SLOTS * SCORES,)]
+    features: Annotated[I1s, (GROUP, MAX_CLANS, ROWS, SLOT_SIZE)]
+    contest: Annotated[F4s, CONTEST]
+
+
+NOTES = dtype_of(Notes)
 
 # By action: a bit for each slot that it is about.
 _SLOTS_OF = np.bitwise_or.reduce(1 << SCORE_OF.astype(np.int64) // SCORES, axis=1)
@@ -103,7 +112,7 @@ def forward(
 
 
 @compiled
-def _slots_for(options: Any, legal: int) -> int:
+def _slots_for(options: Options, legal: int) -> int:
     slots = 0
     for place in range(legal):
         slots |= _SLOTS_OF[options.actions[place]]
@@ -111,7 +120,7 @@ def _slots_for(options: Any, legal: int) -> int:
 
 
 @compiled
-def _score(lines: Any, notes: Notes, turn: int, options: Any) -> None:
+def _score(lines: Lines, notes: Notes, turn: int, options: Options) -> None:
     """Turn the head's outputs into the logits of the legal actions."""
     scores, slots = notes.scores, notes.slots[trunk.NEEDED, turn]
     clear(scores)  # a caller's own mask may allow a guess at a clan that is not there

@@ -30,11 +30,11 @@ _HISTORY = (
     "picked_at just_picked picked_by_me picks_here picks_mine hits "
     "last_known last_promise last_taken_back last_took new_game series"
 )
-_FIELDS: tuple[list[Any], ...] = (
+_FIELDS: tuple[list[tuple[str, str, tuple[int, ...]]], ...] = (
     [(name, "i1", (VALUES,)) for name in _BY_VALUE]
-    + [(name, "i1") for names in _SINGLE.values() for name in names.split()],
+    + [(name, "i1", ()) for names in _SINGLE.values() for name in names.split()],
     [(name, "i1", (VALUES,)) for name in _HISTORY_BY_VALUE.split()]
-    + [(name, "i1") for name in _HISTORY.split()],
+    + [(name, "i1", ()) for name in _HISTORY.split()],
 )
 FEATURES = np.dtype(_FIELDS[0] + _FIELDS[1])
 NUM_FEATURES = (np.dtype(_FIELDS[0]).itemsize, FEATURES.itemsize)  # by environment version

@@ -1,10 +1,10 @@
 """The layers that every slot network shares, in compiled code: the embedding and the blocks."""
 
-from typing import Any, TypeAlias
+from typing import Annotated
 
 import numpy as np
 
-from clans_env.agents.networks.dense import GROUP, Blocks, Plan, Work, linear, relu
+from clans_env.agents.networks.dense import GROUP, Blocks, Lines, Plan, Work, linear, relu
 from clans_env.agents.networks.layers import BLOCK
 from clans_env.agents.networks.slots import UNIT, Features
 from clans_env.engine.choices import ALL_ROWS
@@ -12,6 +12,7 @@ from clans_env.engine.jit.compiler import compiled
 from clans_env.engine.jit.intrinsics import lowest_bit
 from clans_env.engine.simd import SIMD_WIDTH, load_vector, store
 from clans_env.spec.game import MAX_CLANS, ROWS
+from clans_env.spec.records import I8s
 
 MAX_SLOTS = MAX_CLANS * ROWS
 # Where each kind of line begins. Those that a layer writes follow those that it reads.
@@ -21,17 +22,21 @@ OLD_SLOTS, NEW_SLOTS, OLD_ROWS, NEW_ROWS, OLD_CLANS, NEW_CLANS, OLD_TABLE, NEW_T
 _SLOT, _ROW, _CLAN, _GATHER, _SPREAD = range(_BLOCK := len(BLOCK))  # a block's rows of the plan
 ALL, NEEDED = range(2)
 
-NOTE_FIELDS: list[Any] = [
+
+class Notes:
+    """The first fields of each pass's notes."""
+
     # For each turn, a bit for each line: all that it has, then those that its answer needs.
-    *((name, "i8", (2, GROUP)) for name in ("slots", "rows", "clans", "table")),
-    ("count", "i8", (GROUP,)),  # of its clans
-]
-Notes: TypeAlias = Any  # a record with those fields
+    slots: Annotated[I8s, (2, GROUP)]
+    rows: Annotated[I8s, (2, GROUP)]
+    clans: Annotated[I8s, (2, GROUP)]
+    table: Annotated[I8s, (2, GROUP)]
+    count: Annotated[I8s, (GROUP,)]  # of its clans
 
 
 @compiled
 def enter_turn(
-    features: Features, clans: int, needed: int, notes: Notes, turn: int, lines: Any
+    features: Features, clans: int, needed: int, notes: Notes, turn: int, lines: Lines
 ) -> None:
     """Put a turn where the embedding reads it. `needed` has a bit for each slot to finish."""
     for slot in range(clans * ROWS):
@@ -71,7 +76,7 @@ def run(blocks: Blocks, plan: Plan, work: Work, notes: Notes, turns: int) -> Non
 
 
 @compiled
-def pool(lines: Any, clans: int, vectors: int) -> None:
+def pool(lines: Lines, clans: int, vectors: int) -> None:
     for vector in range(vectors):
         for row in range(ROWS):
             mean(lines, vector, OLD_SLOTS + row, clans, ROWS, OLD_ROWS + row)
@@ -81,7 +86,7 @@ def pool(lines: Any, clans: int, vectors: int) -> None:
 
 
 @compiled
-def mean(lines: Any, vector: int, first: int, count: int, step: int, target: int) -> None:
+def mean(lines: Lines, vector: int, first: int, count: int, step: int, target: int) -> None:
     """A pool is a quarter of its lines' sum, however many they are."""
     total = load_vector(lines[first, vector])
     for place in range(1, count):
@@ -90,7 +95,7 @@ def mean(lines: Any, vector: int, first: int, count: int, step: int, target: int
 
 
 @compiled
-def _add_news(lines: Any, slots: int, vectors: int) -> None:
+def _add_news(lines: Lines, slots: int, vectors: int) -> None:
     while slots:
         slot = lowest_bit(slots)
         slots &= slots - 1

@@ -1,9 +1,7 @@
 """The public table and the beliefs about it, as the reader's network sees them from the mover."""
 
 import math
-from typing import Any, TypeAlias
-
-import numpy as np
+from typing import Annotated
 
 from clans_env.agents.networks.contest import CONTEST, describe_contest, describe_leads
 from clans_env.agents.networks.features import describe_cards, describe_prospects, describe_row
@@ -22,34 +20,38 @@ from clans_env.agents.reader.layers import (
     INPUTS,
     OPPONENT_TYPES,
     STYLES,
+    SlotBeliefs,
 )
 from clans_env.engine.jit.compiler import Kernel, compiled
 from clans_env.engine.jit.intrinsics import as_record, clear, copy
 from clans_env.engine.observation import PUBLIC_SIGHT, observe
 from clans_env.engine.state import State, States
-from clans_env.spec.arrays import Bytes, Flags, Ints
+from clans_env.spec.arrays import Bytes, Flags, Ints, Reals
 from clans_env.spec.game import CLAN_AT, EXTRA, GUESSING, MAX_CLANS, PLACEMENT, ROWS, VALUES
 from clans_env.spec.observations import OBSERVATION
+from clans_env.spec.records import F4s, I1s, dtype_of, offset_of
 
-_FIELDS: Any = BELIEFS.fields
-_POSTERIOR_AT = BELIEFS_AT + _FIELDS["placing_posterior"][1]  # from here, a clan's slots are alike
+# From here on, a clan's slots are alike.
+_POSTERIOR_AT = BELIEFS_AT + offset_of(BELIEFS, "placing_posterior")
 _EFFECTS = CARD_EFFECTS * VALUES
-VIEW = np.dtype(
-    [
-        ("contest", "f4", CONTEST),
-        ("slots", "i1", (MAX_CLANS, ROWS, SLOT_SIZE)),
-        # What a hit would do, by slot and by the mover's card in that row.
-        ("effects", "i1", (MAX_CLANS, ROWS, VALUES, _EFFECTS)),
-        ("obs", "i1", (OBSERVATION.itemsize,)),
-    ]
-)
-View: TypeAlias = Any  # one VIEW record
+
+
+class View:
+    contest: Annotated[F4s, CONTEST]
+    slots: Annotated[I1s, (MAX_CLANS, ROWS, SLOT_SIZE)]
+    # What a hit would do, by slot and by the mover's card in that row.
+    effects: Annotated[I1s, (MAX_CLANS, ROWS, VALUES, _EFFECTS)]
+    obs: Annotated[I1s, (OBSERVATION.itemsize,)]
+
+
+VIEW = dtype_of(View)
 SAMPLE_SIZE = INPUTS + _EFFECTS
 
 
 @compiled
-def beliefs_at(slots: Features, offset: int, row: int) -> Any:
-    return as_record(slots[offset, row, BELIEFS_AT:], BELIEFS)
+def beliefs_at(slots: Features, offset: int, row: int) -> SlotBeliefs:
+    inputs: SlotBeliefs = as_record(slots[offset, row, BELIEFS_AT:], BELIEFS)
+    return inputs
 
 
 @compiled
@@ -101,7 +103,7 @@ def _describe_beliefs(
 
 
 @compiled
-def _describe_type(belief: ClanBelief, inputs: Any) -> None:
+def _describe_type(belief: ClanBelief, inputs: SlotBeliefs) -> None:
     for kind in range(OPPONENT_TYPES):
         inputs.placing_posterior[kind] = level(math.sqrt(belief.placing_posterior[kind]))
         inputs.tell_posterior[kind] = level(math.sqrt(belief.tell_posterior[kind]))
@@ -117,7 +119,7 @@ def _describe_type(belief: ClanBelief, inputs: Any) -> None:
 
 
 @compiled
-def _describe_effects(held: Any, row: int, slots: Features, view: View) -> None:
+def _describe_effects(held: Reals, row: int, slots: Features, view: View) -> None:
     """Work out the row's contest with each card that the mover may have there."""
     mine = slot_at(slots, 0, row)
     for card in range(VALUES):

@@ -1,16 +1,25 @@
 """The reader's network in compiled code: from a table and its beliefs, to moves and values."""
 
 import math
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clans_env.agents.networks import trunk
-from clans_env.agents.networks.dense import GROUP, Blocks, PackedNetwork, Plan, Work, linear, relu
+from clans_env.agents.networks.dense import (
+    GROUP,
+    Blocks,
+    Lines,
+    PackedNetwork,
+    Plan,
+    Values,
+    Work,
+    linear,
+    relu,
+)
 from clans_env.agents.networks.layers import EFFECT_GAIN, MAX_DEPTH, MAX_WIDTH
 from clans_env.agents.networks.slots import UNIT, slot_at
-from clans_env.agents.networks.trunk import Notes
 from clans_env.agents.networks.weights import Weights
 from clans_env.agents.reader import bayes, layers
 from clans_env.agents.reader.bayes import HANDS, SCRATCH, prepare
@@ -23,7 +32,15 @@ from clans_env.agents.reader.belief_state import (
     belief_about,
 )
 from clans_env.agents.reader.features import VIEW, View, beliefs_at, describe
-from clans_env.agents.reader.layers import JUDGEMENT, LONG_SHOT, MOVES, OWN, ROLES, STYLES
+from clans_env.agents.reader.layers import (
+    JUDGEMENT,
+    LONG_SHOT,
+    MOVES,
+    OWN,
+    ROLES,
+    STYLES,
+    MoveOutputs,
+)
 from clans_env.engine.choices import ALL_ROWS
 from clans_env.engine.jit.compiler import Kernel, compiled
 from clans_env.engine.jit.intrinsics import as_record, clear, lowest_bit
@@ -33,18 +50,22 @@ from clans_env.spec import game as spec
 from clans_env.spec.actions import GUESS, NUM_ACTIONS, NUM_PLACEMENTS, PLACE, REVEAL
 from clans_env.spec.arrays import Bytes, FloatRows, Ints
 from clans_env.spec.game import CLAN_AT, MAX_CLANS, ROWS, VALUES
+from clans_env.spec.records import F4s, I1s, I8s, dtype_of
 from clans_env.spec.rewards import SHARES
 
 _MOVES, _JUDGEMENT, _STANDING, _OUTLOOK, _VALUE = range(-5, 0)  # the plan's last rows
-_NOTES = np.dtype(
-    [
-        *trunk.NOTE_FIELDS,
-        # For each turn of a group: its game, the heads still to run, and its moves' slots.
-        *((name, "i8", (GROUP,)) for name in ("games", "missing", "targets")),
-        ("scratch", "f4", SCRATCH),
-        ("views", "i1", (GROUP, VIEW.itemsize)),
-    ]
-)
+
+
+class Notes(trunk.Notes):
+    # For each turn of a group: its game, the heads still to run, and its moves' slots.
+    games: Annotated[I8s, (GROUP,)]
+    missing: Annotated[I8s, (GROUP,)]
+    targets: Annotated[I8s, (GROUP,)]
+    scratch: Annotated[F4s, SCRATCH]
+    views: Annotated[I1s, (GROUP, VIEW.itemsize)]
+
+
+_NOTES = dtype_of(Notes)
 _LOG_PROBS = np.log(np.arange(128) / UNIT + LONG_SHOT).astype(np.float32)  # of a feature
 _GAIN = np.float32(EFFECT_GAIN / UNIT)
 # Logits stay this near the best, so that a float32 holds one weight, or the product of four.
@@ -157,7 +178,9 @@ def _targets(state: State, view: View) -> int:
 
 
 @compiled
-def _policy_head(state: State, beliefs: BeliefState, view: View, targets: int, lines: Any) -> None:
+def _policy_head(
+    state: State, beliefs: BeliefState, view: View, targets: int, lines: Lines
+) -> None:
     """Fill in the weight of each move, for each style and each card that the mover may hold."""
     clear(beliefs.move_weights)
     clear(beliefs.row_weights)
@@ -186,8 +209,8 @@ def _policy_head(state: State, beliefs: BeliefState, view: View, targets: int, l
 
 @compiled
 def _score(
-    head: Any, style: int, view: View, offset: int, row: int, cards: int, logits: FloatRows
-) -> Any:
+    head: MoveOutputs, style: int, view: View, offset: int, row: int, cards: int, logits: FloatRows
+) -> np.float32:
     """Write one slot's logits, and return the highest. `cards` has a bit for each that counts."""
     expected, top = beliefs_at(view.slots, offset, row).expected, np.float32(-np.inf)
     mine, theirs, winners = head.effects[style, 0], head.effects[style, 1], head.effects[style, 2]
@@ -213,7 +236,7 @@ def _score(
 
 @compiled
 def _exponentiate(
-    weights: FloatRows, cards: int, own: bool, top: Any, floor: Any, totals: Any
+    weights: FloatRows, cards: int, own: bool, top: np.float32, floor: np.float32, totals: Values
 ) -> None:
     while cards:
         card = lowest_bit(cards)

@@ -1,7 +1,6 @@
 """The reader as a policy, with or without a step of search."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -23,7 +22,7 @@ from clans_env.batch.seated import SeatedBatch
 from clans_env.engine.log import new_logs
 from clans_env.engine.state import States
 from clans_env.spec.actions import NUM_ACTIONS, NUM_PLACEMENTS
-from clans_env.spec.arrays import ByteRows, FloatRows, Ints
+from clans_env.spec.arrays import ByteRows, FloatRows, Ints, Numbers
 from clans_env.spec.game import EXTRA, MAX_CLANS, MAX_EXTRAS, ROWS, VALUES
 from clans_env.support.checks import whole_number
 
@@ -85,9 +84,10 @@ class ReaderPolicy(TrainedPolicy):
     ) -> NDArray[np.float32]:
         """Return the reward that each observer expects from this game."""
 
-        def answer(states: States, current: BeliefStates, turns: Ints) -> Any:
+        def answer(states: States, current: BeliefStates, turns: Ints) -> Numbers:
             players = states["num_players"]
-            return (win_shares(states, current, turns)[:, 0, READER] * players - 1) / (players - 1)
+            shares = win_shares(states, current, turns)[:, 0, READER]
+            return np.asarray((shares * players - 1) / (players - 1))
 
         return self._ask(_checked(observations), memory, VALUE_HEAD, answer, ())
 
@@ -99,7 +99,7 @@ class ReaderPolicy(TrainedPolicy):
         A card that the observer can see is certain, and one not yet placed has no chances.
         """
 
-        def answer(states: States, current: BeliefStates, turns: Ints) -> Any:
+        def answer(states: States, current: BeliefStates, turns: Ints) -> Numbers:
             cards, placed = states["cards"][..., None], states["status"][..., None] > 0
             known = cards == np.arange(1, VALUES + 1)
             return np.where(cards > 0, known, believed(current, turns) * placed)
@@ -126,7 +126,7 @@ class ReaderPolicy(TrainedPolicy):
         obs: ByteRows,
         memory: BeliefStates | None,
         wanted: int,
-        answer: Callable[[States, BeliefStates, Ints], Any],
+        answer: Callable[[States, BeliefStates, Ints], Numbers],
         shape: tuple[int, ...],
         after: BeliefStates | None = None,
     ) -> NDArray[np.float32]:

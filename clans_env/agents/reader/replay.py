@@ -1,7 +1,5 @@
 """Updating a seat's beliefs on the moves made since its last turn. The observer is seat 0."""
 
-from typing import Any
-
 import numpy as np
 
 from clans_env.agents.reader.belief_state import (
@@ -15,6 +13,7 @@ from clans_env.agents.reader.belief_state import (
 from clans_env.agents.reader.network import Network
 from clans_env.engine.jit.compiler import Kernel, compiled
 from clans_env.engine.jit.intrinsics import as_record
+from clans_env.engine.log import Played
 from clans_env.engine.rebuild import last_flag, rebuild, rebuild_last_round
 from clans_env.engine.rewind import FIRST_PLACEMENT, MOMENTS, next_moment, rewind_explorers
 from clans_env.engine.state import STATE, State, States
@@ -82,7 +81,7 @@ def _turn_to(beliefs: BeliefState, game: int, number: int) -> None:
 
 
 @compiled
-def _advance(beliefs: BeliefState, state: State, played: Any) -> int:
+def _advance(beliefs: BeliefState, state: State, played: Played) -> int:
     """If the log holds a move that the beliefs lack, wind `state` back to it and return it."""
     moment = next_moment(state, played, max(int(beliefs.moment), FIRST_PLACEMENT))
     if moment == MOMENTS:

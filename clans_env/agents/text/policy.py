@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -49,7 +48,7 @@ class TextPolicy:
         name = getattr(reply, "__qualname__", type(reply).__qualname__)
         self._made_with = f"reply={name}, rounds={self._rounds}, deck={deck}"
 
-    def initial_memory(self, count: int) -> NDArray[Any]:
+    def initial_memory(self, count: int) -> NDArray[np.object_]:
         """A seat's memory is a tuple of past rounds, in words."""
         memory = np.empty(count, object)
         memory.fill(())
@@ -66,9 +65,9 @@ class TextPolicy:
         self,
         observations: ArrayLike,
         action_masks: ArrayLike,
-        memory: NDArray[Any],
+        memory: NDArray[np.object_],
         rng: np.random.Generator,
-    ) -> tuple[Ints, NDArray[Any]]:
+    ) -> tuple[Ints, NDArray[np.object_]]:
         obs, masks = check_turns(observations, action_masks, self.env_version)
         memory = check_memory(memory, self.initial_memory(0), len(obs)).copy()
         actions = np.zeros(len(obs), np.int64)

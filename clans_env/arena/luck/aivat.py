@@ -8,13 +8,15 @@ true probabilities, and the values of a draw's outcomes do not depend on which o
 from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import islice
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clans_env.agents.duelist.policy import DuelistPolicy
-from clans_env.agents.registry import load_policy
+from clans_env.agents.networks.policy import NetworkPolicy
+from clans_env.agents.policy import AnyPolicy
+from clans_env.agents.registry import champion
 from clans_env.arena.luck.models import Probs, bytes_per_seat
 from clans_env.arena.luck.posterior import Posterior
 from clans_env.arena.luck.replays import Series, Step, steps
@@ -29,10 +31,13 @@ from clans_env.spec.rewards import SHARES
 _REDEALS = 16  # their mean stands in for the mean over all deals, and has the same expectation
 _SERIES_AT_ONCE, _BYTES_AT_ONCE = 64, 2**26  # the second is for the field's memories
 
+_Judge: TypeAlias = NetworkPolicy | DuelistPolicy
+_champion = cache(champion)
+
 
 def find_luck(
     series: Iterable[Series],
-    policies: Sequence[Any],
+    policies: Sequence[AnyPolicy | None],
     rng: np.random.Generator,
     challenger: object = None,
 ) -> Luck:
@@ -51,7 +56,10 @@ def find_luck(
 
 
 def _luck_of(
-    series: list[Series], policies: Sequence[Any], judge: Any, rng: np.random.Generator
+    series: list[Series],
+    policies: Sequence[AnyPolicy | None],
+    judge: _Judge,
+    rng: np.random.Generator,
 ) -> Luck:
     holders = np.array([each.holders for each in series], np.int64)
     posterior, seats = Posterior(holders, policies), holders.argmin(axis=1)
@@ -75,7 +83,7 @@ def _add_cards(
     posterior: Posterior,
     hands: Probs,
     seats: Ints,
-    judge: Any,
+    judge: _Judge,
     rng: np.random.Generator,
 ) -> None:
     """Add the luck in the value named and the card turned up, given the slot that was picked."""
@@ -110,7 +118,7 @@ def _add_cards(
 
 
 def _add_treasures(
-    luck: Luck, step: Step, seats: Ints, judge: Any, rng: np.random.Generator
+    luck: Luck, step: Step, seats: Ints, judge: _Judge, rng: np.random.Generator
 ) -> None:
     before, after, games, actions = step
     drew = (after.states["cards_left"] != before.states["cards_left"])[games]
@@ -123,7 +131,7 @@ def _add_treasures(
 
 
 def _values_after(
-    tables: SeatedBatch, actions: Ints, seats: Ints, judge: Any, hands: Probs, games: Ints
+    tables: SeatedBatch, actions: Ints, seats: Ints, judge: _Judge, hands: Probs, games: Ints
 ) -> Probs:
     """Play a move at each table, and estimate the challenger's share in each way, (B, 3 or 1)."""
     estimates = []
@@ -133,13 +141,8 @@ def _values_after(
     return np.column_stack([*estimates, _shares(judge, tables, seats[games])])
 
 
-def _shares(judge: Any, tables: SeatedBatch, seats: Ints) -> NDArray[np.float64]:
+def _shares(judge: _Judge, tables: SeatedBatch, seats: Ints) -> NDArray[np.float64]:
     players = tables.states["num_players"].astype(np.int64)
     rewards = judge.values(tables.observe(np.arange(tables.size), seats, judge.env_version)[0])
     final = SHARES[players, tables.states["winners"], seats]
     return np.asarray(np.where(tables.over(), final, (rewards * (players - 1) + 1) / players))
-
-
-@cache
-def _champion() -> Any:
-    return load_policy("champion")

@@ -1,16 +1,24 @@
 """Asking a policy of the field what it would have done with each hand that it may have held."""
 
 import pickle
-from typing import Any, Protocol
+from copy import copy
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clans_env.agents.belief_search.model import Model, turns_holding
-from clans_env.agents.belief_search.reader_model import ReaderModel
-from clans_env.agents.policy import HasProbabilities, has_memory, is_costly, offers
+from clans_env.agents.belief_search.reader_model import ReaderModel, is_plain_reader
+from clans_env.agents.policy import (
+    AnyPolicy,
+    MemoryRows,
+    has_memory,
+    has_probabilities,
+    is_costly,
+)
 from clans_env.agents.reader.belief_state import new_memory
 from clans_env.agents.reader.policy import ReaderPolicy
+from clans_env.agents.turns import Memory
 from clans_env.arena.luck.replays import Step
 from clans_env.batch.seated import SeatedBatch
 from clans_env.spec.actions import NUM_ACTIONS, NUM_PLACEMENTS, PLACE
@@ -33,31 +41,27 @@ class FieldModel(Protocol):
         """Follow everyone's moves."""
 
 
-def model_of(policy: Any, seated: Flags) -> FieldModel | None:
+def model_of(policy: AnyPolicy | None, seated: Flags) -> FieldModel | None:
     """Return None if it cannot be asked. `seated` flags its seats, by series."""
-    if not _can_be_asked(policy):
+    if policy is None or not _can_be_asked(policy):
         return None
-    return _Readers(policy, len(seated)) if _is_reader(policy) else _Seats(policy, seated)
+    return _Readers(policy, len(seated)) if is_plain_reader(policy) else _Seats(policy, seated)
 
 
-def bytes_per_seat(policy: Any) -> int:
-    if _can_be_asked(policy) and has_memory(policy) and not _is_reader(policy):
+def bytes_per_seat(policy: AnyPolicy | None) -> int:
+    if _can_be_asked(policy) and has_memory(policy) and not is_plain_reader(policy):
         return NUM_PLACEMENTS * int(np.asarray(policy.initial_memory(1)).nbytes)
     return 0
 
 
 def _can_be_asked(policy: object) -> bool:
-    return offers(policy, HasProbabilities) and not is_costly(policy)
-
-
-def _is_reader(policy: object) -> bool:
-    return type(policy) is ReaderPolicy and not policy.budget
+    return has_probabilities(policy) and not is_costly(policy)
 
 
 class _Seats:
     """A seat may remember its cards, so it has a memory for each hand."""
 
-    def __init__(self, policy: Any, seated: Flags) -> None:
+    def __init__(self, policy: AnyPolicy, seated: Flags) -> None:
         self._model = Model(policy, np.random.default_rng(0))
         self._row_of = seated.cumsum().reshape(seated.shape) - 1
         self._held = np.zeros(seated.sum(), np.int64)  # the real hand after each seat's last turn
@@ -73,7 +77,7 @@ class _Seats:
             return
         before, _, games, actions = turns
         obs, masks, memory = self._turns(before, games, held)
-        chosen, kept = self._model.ask_within(obs.copy(), masks, memory.copy())
+        chosen, kept = self._model.ask_within(obs.copy(), masks, copy(memory))
         if _bytes(kept) != _bytes(self._memory_after(obs, memory, chosen)):
             raise ValueError("Its memory does not follow from its observations and its own moves.")
         places, hands = np.nonzero(possible)
@@ -90,7 +94,9 @@ class _Seats:
         rows: Ints = self._row_of[games, tables.states["to_move"][games]]
         return rows
 
-    def _turns(self, tables: SeatedBatch, games: Ints, hands: Ints) -> tuple[Any, Any, Any]:
+    def _turns(
+        self, tables: SeatedBatch, games: Ints, hands: Ints
+    ) -> tuple[ByteRows, ByteRows, Memory]:
         """Return observations, masks and memories."""
         placed = tables.states["phase"][games] == GUESSING
         obs, masks = turns_holding(tables, games, hands, self._model.env_version)
@@ -99,12 +105,15 @@ class _Seats:
         rows = self._rows(tables, games)
         return obs, masks, self._memories[rows, np.where(placed, hands, self._held[rows])]
 
-    def _memory_after(self, obs: ByteRows, memory: Any, actions: Ints) -> Any:
+    def _memory_after(self, obs: ByteRows, memory: Memory, actions: Ints) -> MemoryRows:
         """It may remember its own move, so its mask allows no other."""
-        return self._model.ask_within(obs, np.eye(NUM_ACTIONS, dtype=np.int8)[actions], memory)[1]
+        _, after = self._model.ask_within(obs, np.eye(NUM_ACTIONS, dtype=np.int8)[actions], memory)
+        assert after is not None
+        return after
 
 
-def _bytes(memory: Any) -> Any:
+def _bytes(memory: Memory) -> list[bytes] | bytes:
+    assert memory is not None
     return list(map(pickle.dumps, memory.flat)) if memory.dtype == object else memory.tobytes()
 
 

@@ -6,18 +6,17 @@ Those seats know no more than it does, so their moves tell it nothing, however t
 
 import warnings
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from clans_env.agents.belief_search.beliefs import HOLDS
+from clans_env.agents.policy import AnyPolicy
 from clans_env.arena.luck.models import FieldModel, Probs, model_of
 from clans_env.arena.luck.replays import Step
 from clans_env.arena.stats.luck import CHECKS
 from clans_env.batch.seated import SeatedBatch
 from clans_env.spec.actions import GUESS, NUM_ACTIONS, NUM_PLACEMENTS, PLACE, PLACEMENTS
-from clans_env.spec.arrays import Ints
+from clans_env.spec.arrays import Ints, Records
 from clans_env.spec.game import FACE_DOWN, GUESSING, MAX_CLANS, PLACEMENT, UNPLACED
 from clans_env.support.checks import printable
 
@@ -28,7 +27,7 @@ class Posterior:
     `holders` is by series and seat, and counts `policies` from 1.
     """
 
-    def __init__(self, holders: Ints, policies: Sequence[Any]) -> None:
+    def __init__(self, holders: Ints, policies: Sequence[AnyPolicy | None]) -> None:
         self.hands = np.ones((len(holders), MAX_CLANS, NUM_PLACEMENTS))
         self.checks = np.zeros((len(holders), len(policies)), CHECKS)
         self._holders, self._models = holders, dict[int, FieldModel]()
@@ -75,7 +74,7 @@ class Posterior:
             model.watch(step)
         return expected
 
-    def _weigh(self, model: FieldModel, turns: Step, checks: NDArray[Any]) -> Probs:
+    def _weigh(self, model: FieldModel, turns: Step, checks: Records) -> Probs:
         before, _, games, actions = turns
         seats, phases = before.states["to_move"][games], before.states["phase"][games]
         placed, placing = phases == GUESSING, phases == PLACEMENT
@@ -96,7 +95,7 @@ class Posterior:
         return np.asarray(np.add.reduceat(probs * prior[places, hands, None], firsts))
 
 
-def _check_moves(probs: Probs, actions: Ints, checks: NDArray[Any], games: Ints) -> None:
+def _check_moves(probs: Probs, actions: Ints, checks: Records, games: Ints) -> None:
     """Note how much likelier the moves were than is usual under `probs`, from -1 to 1 for each."""
     scaled = probs / probs.max(axis=1, keepdims=True)
     made, usual = scaled[np.arange(len(actions)), actions], (probs * scaled).sum(axis=1)

@@ -9,11 +9,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from clans_env.agents.policy import check_players
+from clans_env.agents.policy import Policy, check_players
 from clans_env.agents.registry import PolicySpec, is_built_in
 from clans_env.arena.entrants import enter
 from clans_env.arena.luck.aivat import find_luck
@@ -200,7 +200,9 @@ def _choices(games: Counter[_Rules]) -> str:
     return "\n".join(lines + ["  and more"] * (len(games) > _MOST_LISTED))
 
 
-def _policies(names: list[str], fields: Mapping[str, PolicySpec], allow_pickle: bool) -> list[Any]:
+def _policies(
+    names: list[str], fields: Mapping[str, PolicySpec], allow_pickle: bool
+) -> list[Policy | None]:
     """Only what the user names is imported or opened, whatever the records call a player."""
     if len(names) > _MAX_OPPONENTS:
         raise ValueError(f"These games have over {_MAX_OPPONENTS} opponents. Pass fewer games.")

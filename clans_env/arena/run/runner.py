@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from tqdm import tqdm
 
@@ -139,7 +139,7 @@ class Run:
             write_json(save, self.document())
             self._unsaved = False
 
-    def _progress_bar(self, shown: bool) -> Any:
+    def _progress_bar(self, shown: bool) -> tqdm:
         return tqdm(
             total=sum(match.deals * match.players for match in self._tallies),
             initial=self.games_played,

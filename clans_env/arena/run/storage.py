@@ -18,7 +18,7 @@ from clans_env.arena.run.recording import Bookmark
 from clans_env.arena.stats.luck import luck_record
 from clans_env.game.openings import describe_opening
 from clans_env.support.checks import brief, folded, printable, whole_number
-from clans_env.support.files import PathLike, is_file, user_path
+from clans_env.support.files import JsonTable, PathLike, is_file, user_path
 from clans_env.support.parsing import check_version
 from clans_env.support.version import __version__
 
@@ -53,7 +53,7 @@ def provenance(tallies: Tallies, suite: str | None) -> dict[str, Any]:
     }
 
 
-def pack(match: Match, tally: Tally) -> dict[str, Any]:
+def pack(match: Match, tally: Tally) -> dict[str, object]:
     shares = tally.shares[:, : tally.deals]
     data = tally.counts.astype("<i8").tobytes() + shares.astype("<u2").tobytes()
     packed = base64.b64encode(zlib.compress(data)).decode()
@@ -128,7 +128,7 @@ def bookmark_of(saved: Any) -> Bookmark:
     return Bookmark(*(whole_number(f"record.{key}", places[key], 0) for key in Bookmark._fields))
 
 
-def _outline(match: Match) -> dict[str, Any]:
+def _outline(match: Match) -> JsonTable:
     return {
         "players": match.players,
         "policies": [entrant.name for entrant in match.entrants],

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from clans_env.support.checks import import_extra
 Floats = NDArray[np.float64]
 
 
-def scipy(module: str) -> Any:
+def scipy(module: str) -> ModuleType:
     return import_extra(f"scipy.{module}", "stats")
 
 

@@ -5,18 +5,20 @@ that, but writing it and removing it were a fifth of the wait. Slices, and all i
 are checked, are left to Numba.
 """
 
-from typing import Any
-
 from numba import types
 from numba.core import cgutils, lowering
+from numba.core.ir import Expr, Var
+from numba.core.typing import Signature
 from numba.np.arrayobj import load_item, store_item
+
+from clans_env.engine.jit.intrinsics import Kind, Value
 
 _COUNT, _ITEM_SIZE, _DATA, _SHAPE, _STRIDES = range(2, 7)  # the fields of Numba's arrays
 _INT = cgutils.intp_t
 
 
 class Lower(lowering.Lower):  # type: ignore[misc]
-    def lower_expr(self, result: Any, expr: Any) -> Any:
+    def lower_expr(self, result: Kind, expr: Expr) -> Value:
         record = self.typeof(expr.value.name) if expr.op == "getattr" else None
         if not isinstance(record, types.Record) or not isinstance(result, types.NestedArray):
             return super().lower_expr(result, expr)
@@ -26,7 +28,9 @@ class Lower(lowering.Lower):  # type: ignore[misc]
         sizes = [None, None, result.nitems, result.size, None, result.shape, result.strides]
         return self.builder.insert_value(self.context.get_value_type(result)(sizes), data, _DATA)
 
-    def lower_getitem(self, result: Any, expr: Any, array: Any, index: Any, signature: Any) -> Any:
+    def lower_getitem(
+        self, result: Kind, expr: Expr, array: Var, index: Var, signature: Signature
+    ) -> Value:
         kind, found = self.typeof(array.name), signature.return_type
         if not (places := self._places(kind, index)):
             return super().lower_getitem(result, expr, array, index, signature)
@@ -35,7 +39,7 @@ class Lower(lowering.Lower):  # type: ignore[misc]
         if len(places) == kind.ndim:
             item = load_item(self.context, builder, kind, data)
         else:
-            fields: dict[tuple[int, ...], Any] = {(_DATA,): data, (_COUNT,): count}
+            fields: dict[tuple[int, ...], Value] = {(_DATA,): data, (_COUNT,): count}
             fields[_ITEM_SIZE,] = builder.extract_value(whole, _ITEM_SIZE)
             for field in (_SHAPE, _STRIDES):
                 for axis in range(found.ndim):
@@ -45,7 +49,7 @@ class Lower(lowering.Lower):  # type: ignore[misc]
                 item = builder.insert_value(item, value, path)
         return self.context.cast(builder, item, found, result)
 
-    def lower_setitem(self, array: Any, index: Any, value: Any, signature: Any) -> Any:
+    def lower_setitem(self, array: Var, index: Var, value: Var, signature: Signature) -> Value:
         kind, given = self.typeof(array.name), self.typeof(value.name)
         if not (places := self._places(kind, index)) or len(places) < kind.ndim:
             return super().lower_setitem(array, index, value, signature)
@@ -57,7 +61,7 @@ class Lower(lowering.Lower):  # type: ignore[misc]
     def delvar(self, name: str) -> None:
         """There is no reference to release."""
 
-    def _places(self, array: Any, index: Any) -> list[tuple[Any, Any]]:
+    def _places(self, array: Kind, index: Var) -> list[tuple[Kind, Value]]:
         """Return the type and value of each of an index's integers, or none for any other index."""
         kind = self.typeof(index.name)
         kinds = list(kind) if isinstance(kind, types.BaseTuple) else [kind]
@@ -69,7 +73,9 @@ class Lower(lowering.Lower):  # type: ignore[misc]
         values = [value] if kinds == [kind] else cgutils.unpack_tuple(self.builder, value)
         return list(zip(kinds, values, strict=True))
 
-    def _address(self, kind: Any, array: Any, places: list[tuple[Any, Any]]) -> tuple[Any, Any]:
+    def _address(
+        self, kind: Kind, array: Value, places: list[tuple[Kind, Value]]
+    ) -> tuple[Value, Value]:
         """Point to what an index picks, and count the items in it."""
         builder, offset, count = self.builder, None, _INT(1)
         for axis in reversed(range(kind.ndim)):

@@ -4,32 +4,45 @@ Those on many bytes at once become vector instructions on any processor that has
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+Context: TypeAlias = BaseContext
+Builder: TypeAlias = ir.IRBuilder
+Kind: TypeAlias = types.Type  # Numba's type of a value
+Value: TypeAlias = ir.Value
+Args: TypeAlias = Sequence[Value]
+# An operation's signature, and what emits its instructions. None refuses the arguments' types.
+Intrinsic: TypeAlias = tuple[Signature, Callable[[Context, Builder, Signature, Args], Value]] | None
+_Array: TypeAlias = NDArray[np.generic]
 
 _BYTE, _INT = ir.IntType(8), ir.IntType(64)
 
 
-def _extent(context: Any, builder: Any, kind: Any, value: Any) -> tuple[Any, Any]:
+def _extent(context: Context, builder: Builder, kind: Kind, value: Value) -> tuple[Value, Value]:
     array = context.make_array(kind)(context, builder, value)
     return array.data, builder.mul(array.nitems, array.itemsize)
 
 
-def _lanes(context: Any, builder: Any, kind: Any, value: Any, count: int) -> Any:
+def _lanes(context: Context, builder: Builder, kind: Kind, value: Value, count: int) -> Value:
     """Point to the first `count` bytes of an array or a record, as one vector."""
     data = value if isinstance(kind, types.Record) else _extent(context, builder, kind, value)[0]
     return builder.bitcast(data, ir.VectorType(_BYTE, count).as_pointer())
 
 
-def _constant(values: Sequence[int], kind: Any = _BYTE) -> Any:
+def _constant(values: Sequence[int], kind: ir.Type = _BYTE) -> Value:
     return ir.Constant(ir.VectorType(kind, len(values)), [int(value) for value in values])
 
 
-def _pick(builder: Any, vector: Any, places: Sequence[int]) -> Any:
+def _pick(builder: Builder, vector: Value, places: Sequence[int]) -> Value:
     return builder.shuffle_vector(vector, vector, _constant(places, ir.IntType(32)))
 
 
@@ -38,8 +51,8 @@ def _padded(values: Sequence[int]) -> list[int]:
     return [*values] + [0] * (2 ** (len(values) - 1).bit_length() - len(values))
 
 
-def _copy(_: Any, target: Any, source: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+def _copy(_: object, target: Kind, source: Kind) -> Intrinsic:
+    def generate(context: Context, builder: Builder, _: Signature, args: Args) -> None:
         to, size = _extent(context, builder, target, args[0])
         origin, _ = _extent(context, builder, source, args[1])
         cgutils.raw_memcpy(builder, to, origin, size, 1)
@@ -47,30 +60,30 @@ def _copy(_: Any, target: Any, source: Any) -> Any:
     return (types.void(target, source), generate) if target.layout == source.layout == "C" else None
 
 
-def _as_record(_: Any, row: Any, dtype: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _as_record(_: object, row: Kind, dtype: Kind) -> Intrinsic:
+    def generate(context: Context, builder: Builder, signature: Signature, args: Args) -> Value:
         data, _ = _extent(context, builder, row, args[0])
         return builder.bitcast(data, context.get_value_type(signature.return_type))
 
     return (dtype.dtype(row, dtype), generate) if row.layout == "C" else None
 
 
-def _clear(_: Any, target: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+def _clear(_: object, target: Kind) -> Intrinsic:
+    def generate(context: Context, builder: Builder, _: Signature, args: Args) -> None:
         cgutils.memset(builder, *_extent(context, builder, target, args[0]), 0)
 
     return (types.void(target), generate) if target.layout == "C" else None
 
 
-def _count_bits(_: Any, bits: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _count_bits(_: object, bits: Kind) -> Intrinsic:
+    def generate(context: Context, builder: Builder, _: Signature, args: Args) -> Value:
         return builder.ctpop(args[0])
 
     return types.int64(types.int64), generate
 
 
-def _lowest_bit(_: Any, bits: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _lowest_bit(_: object, bits: Kind) -> Intrinsic:
+    def generate(context: Context, builder: Builder, _: Signature, args: Args) -> Value:
         return builder.cttz(args[0], cgutils.false_bit)
 
     return types.int64(types.int64), generate
@@ -78,22 +91,22 @@ def _lowest_bit(_: Any, bits: Any) -> Any:
 
 # `target[:] = source` moves a byte at a time. These become a few wide stores, because a record
 # field's size is known when it is compiled. The source must be at least as large as the target.
-copy = cast(Callable[[Any, Any], None], intrinsic(_copy))
-clear = cast(Callable[[Any], None], intrinsic(_clear))
-count_bits = cast(Callable[[int], int], intrinsic(_count_bits))
-lowest_bit = cast(Callable[[int], int], intrinsic(_lowest_bit))  # its place, or 64 for none
+copy: Callable[[_Array, _Array], None] = intrinsic(_copy)
+clear: Callable[[_Array], None] = intrinsic(_clear)
+count_bits: Callable[[int], int] = intrinsic(_count_bits)
+lowest_bit: Callable[[int], int] = intrinsic(_lowest_bit)  # its place, or 64 for none
 # `row.view(dtype)[0]` at no cost, so that callers pass plain int8 arrays of the record's size.
-as_record = cast(Callable[[Any, Any], Any], intrinsic(_as_record))
+as_record: Callable[[_Array, np.dtype[np.void]], Any] = intrinsic(_as_record)
 
 
-def matcher(count: int, wanted: Sequence[int], relation: str = "==") -> Callable[[Any], int]:
+def matcher(count: int, wanted: Sequence[int], relation: str = "==") -> Callable[[_Array], int]:
     """Make a function that compares `count` bytes, each with every one of `wanted`.
 
     It returns a bit for each comparison, byte by byte. There is room for 64.
     """
 
-    def match(_: Any, source: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def match(_: object, source: Kind) -> Intrinsic:
+        def generate(context: Context, builder: Builder, _: Signature, args: Args) -> Value:
             held = builder.load(_lanes(context, builder, source, args[0], count), align=1)
             places = [place for place in range(count) for _ in wanted]
             held = _pick(builder, held, _padded(places))
@@ -103,14 +116,17 @@ def matcher(count: int, wanted: Sequence[int], relation: str = "==") -> Callable
 
         return types.int64(source), generate
 
-    return cast(Callable[[Any], int], intrinsic(match))
+    return cast(Callable[[_Array], int], intrinsic(match))
 
 
-def spreader(places: Sequence[int]) -> Callable[[Any, int], None]:
-    """Make a function `(target, bits)` that sets byte `i` of `target` to bit `places[i]`."""
+def spreader(places: Sequence[int]) -> Callable[[object, int], None]:
+    """Make a function `(target, bits)` that sets byte `i` of `target` to bit `places[i]`.
 
-    def spread(_: Any, target: Any, bits: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    The target is an array or a record.
+    """
+
+    def spread(_: object, target: Kind, bits: Kind) -> Intrinsic:
+        def generate(context: Context, builder: Builder, _: Signature, args: Args) -> None:
             lanes = _padded(places)
             if list(places) == list(range(len(places))):  # the form that LLVM optimises best
                 low = builder.trunc(args[1], ir.IntType(len(lanes)))
@@ -126,14 +142,14 @@ def spreader(places: Sequence[int]) -> Callable[[Any, int], None]:
 
         return types.void(target, types.int64), generate
 
-    return cast(Callable[[Any, int], None], intrinsic(spread))
+    return cast(Callable[[object, int], None], intrinsic(spread))
 
 
-def adder(count: int) -> Callable[[Any, Any], None]:
+def adder(count: int) -> Callable[[_Array, _Array], None]:
     """Make a function `(target, source)` that adds `count` bytes of `source` to `target`."""
 
-    def add(_: Any, target: Any, source: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    def add(_: object, target: Kind, source: Kind) -> Intrinsic:
+        def generate(context: Context, builder: Builder, _: Signature, args: Args) -> None:
             to = _lanes(context, builder, target, args[0], count)
             origin = _lanes(context, builder, source, args[1], count)
             total = builder.add(builder.load(to, align=1), builder.load(origin, align=1))
@@ -141,4 +157,4 @@ def adder(count: int) -> Callable[[Any, Any], None]:
 
         return types.void(target, source), generate
 
-    return cast(Callable[[Any, Any], None], intrinsic(add))
+    return cast(Callable[[_Array, _Array], None], intrinsic(add))

@@ -8,19 +8,21 @@ import itertools
 import sys
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
+from llvmlite.binding import ModuleRef
 from numba import types, version_info
 from numba.core import compiler
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler_machinery import register_pass
+from numba.core.compiler_machinery import PassManager, register_pass
 from numba.core.registry import cpu_target
 from numba.core.typed_passes import NativeLowering
+from numba.core.typing import Signature
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
 from tqdm import tqdm
 
 from clans_env.engine.jit.indexing import Lower
+from clans_env.engine.jit.intrinsics import Args, Builder, Context, Kind, Value
 
 # These serve closures, comprehensions and whole-array arithmetic, which kernels do without.
 _UNUSED_PASSES = ("inline_closure_likes", "nopython_rewrites")
@@ -35,11 +37,11 @@ _NOTICE_AT = 10  # functions, which take a second or two
 _functions_compiled = itertools.count(1)
 
 
-def declare_helper(function: Callable[..., Any], inline: bool) -> None:
+def declare_helper(function: Callable[..., object], inline: bool) -> None:
     """Let kernels call a function. It is translated once for each set of argument types."""
 
     @cache
-    def translate(args: tuple[Any, ...]) -> Any:
+    def translate(args: tuple[Kind, ...]) -> compiler.CompileResult:
         flags = compiler.Flags()
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
         flags.forceinline, flags.nrt, flags.error_model = inline, False, "numpy"
@@ -54,11 +56,11 @@ def declare_helper(function: Callable[..., Any], inline: bool) -> None:
     class Typing(AbstractTemplate):  # type: ignore[misc]
         key = function
 
-        def generic(self, args: tuple[Any, ...], keywords: Any) -> Any:
+        def generic(self, args: tuple[Kind, ...], keywords: object) -> Signature:
             return translate(tuple(map(types.unliteral, args))).signature
 
     @lower_builtin(function, types.VarArg(types.Any))  # type: ignore[untyped-decorator]
-    def call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def call(context: Context, builder: Builder, signature: Signature, args: Args) -> Value:
         helper = translate(signature.args)
         context.active_code_library.helpers |= helper.library.helpers | {helper.library: None}
         return context.call_internal(builder, helper.fndesc, signature, args)
@@ -67,11 +69,11 @@ def declare_helper(function: Callable[..., Any], inline: bool) -> None:
 
 
 class Pipeline(compiler.Compiler):  # type: ignore[misc]
-    def __init__(self, *args: Any) -> None:
+    def __init__(self, *args: object) -> None:
         super().__init__(*args)
         self.state.flags = _Flags(self.state.flags)
 
-    def define_pipelines(self) -> list[Any]:
+    def define_pipelines(self) -> list[PassManager]:
         if next(_functions_compiled) == _NOTICE_AT:
             tqdm.write(_NOTICE, sys.stderr, nolock=True)  # above any progress bar
         state = self.state
@@ -90,7 +92,7 @@ class Pipeline(compiler.Compiler):  # type: ignore[misc]
 class _Library(JITCodeLibrary):  # type: ignore[misc]
     """One function in LLVM's language. Only a kernel's is ever finalized."""
 
-    def __init__(self, *args: Any) -> None:
+    def __init__(self, *args: object) -> None:
         super().__init__(*args)
         self.helpers: dict[_Library, None] = {}  # all that it calls, however deeply, in order
 
@@ -102,7 +104,7 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
             self._linking_libraries += helper._linking_libraries  # Numba's own, such as `max`
         super().finalize()
 
-    def _optimize_functions(self, module: Any) -> None:
+    def _optimize_functions(self, module: ModuleRef) -> None:
         """Tidy a function a little, since it may be inlined many times."""
         if _OLD_PASSES:
             return super()._optimize_functions(module)  # type: ignore[no-any-return]

@@ -1,6 +1,6 @@
 """Any policy as an OpenSpiel bot."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyspiel
@@ -35,7 +35,7 @@ class PolicyBot(pyspiel.Bot):  # type: ignore[misc]
         self._turns: dict[int, _Turn] = {}
         self._unwrap = Unwrapper()
 
-    def step(self, state: Any) -> int:
+    def step(self, state: pyspiel.State) -> int:
         state = self._unwrap(state)
         if not state.is_player_node():
             raise ValueError("No player is to move. Check is_player_node() before asking a bot.")
@@ -50,7 +50,7 @@ class PolicyBot(pyspiel.Bot):  # type: ignore[misc]
             and last.number == number - 1
             and all(map(str.startswith, knowledge, last.knowledge))
         ):
-            memory = np.array(last.memory)
+            memory: Memory = np.array(last.memory)
         else:
             memory = self._relive(state, seat)
         action, after = self._ask(state, memory)
@@ -60,13 +60,13 @@ class PolicyBot(pyspiel.Bot):  # type: ignore[misc]
     def restart(self) -> None:
         self._turns = {}
 
-    def restart_at(self, state: Any) -> None:
+    def restart_at(self, state: pyspiel.State) -> None:
         self.restart()
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return type(self), (self._player.policy,), vars(self)
 
-    def _relive(self, state: ClansState, seat: int) -> Any:
+    def _relive(self, state: ClansState, seat: int) -> Memory:
         memory: Memory = self._player.initial_memory(1)
         past = state.get_game().new_initial_state()
         for move in state.history():

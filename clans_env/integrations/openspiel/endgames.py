@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyspiel
+from numpy.typing import NDArray
 
 from clans_env.engine.state import copy_state
 from clans_env.game.catalog import NAMES, ROUNDS, is_named
@@ -55,7 +56,7 @@ class Endgame(ClansGameV1):
         pyspiel.Game.__init__(self, self.game_type(), info, params)
 
     @classmethod
-    def game_type(cls) -> Any:
+    def game_type(cls) -> pyspiel.GameType:
         whole = super().game_type()
         return pyspiel.GameType(
             "python_clans_endgame",
@@ -77,7 +78,7 @@ class Endgame(ClansGameV1):
     def new_initial_state(self) -> "EndgameState":
         return EndgameState(self)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return type(self), (self.get_parameters(), self._rules)
 
 
@@ -139,7 +140,7 @@ def _read(position: object) -> RuleSet:
     raise ValueError(f"{brief(position)} is no endgame, and no file. Choose from {names}.")
 
 
-def _agreeing(cards: Any) -> list[int]:
+def _agreeing(cards: NDArray[np.uint8]) -> list[int]:
     """Return the placements that have these cards, where 0 is any."""
     found: list[int] = np.flatnonzero(((cards == 0) | (cards == PLACEMENTS)).all(axis=1)).tolist()
     return found

@@ -1,6 +1,7 @@
 """The games that OpenSpiel loads by name."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import pyspiel
@@ -19,7 +20,7 @@ from clans_env.support.checks import brief, whole_number
 _DEFAULTS: dict[str, Any] = {"players": 3, "max_rounds": DEFAULT_MAX_ROUNDS, "deck": ""}
 
 
-def game_info(players: int, chance_outcomes: int, moves: int) -> Any:
+def game_info(players: int, chance_outcomes: int, moves: int) -> pyspiel.GameInfo:
     return pyspiel.GameInfo(
         num_distinct_actions=NUM_ACTIONS,
         max_chance_outcomes=chance_outcomes,
@@ -48,7 +49,7 @@ class ClansGame(pyspiel.Game):  # type: ignore[misc]
         super().__init__(self.game_type(), info, params)
 
     @classmethod
-    def game_type(cls) -> Any:
+    def game_type(cls) -> pyspiel.GameType:
         return pyspiel.GameType(
             short_name=("python_clans", "python_clans_v1")[cls.env_version],
             long_name=("Python Clans", "Python Clans, version 1")[cls.env_version],
@@ -69,18 +70,22 @@ class ClansGame(pyspiel.Game):  # type: ignore[misc]
     def new_initial_state(self) -> ClansState:
         return ClansState(self)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         """OpenSpiel's own way restores only the C++ half. The deck's file may be gone by then."""
         return type(self), (self.get_parameters(), self.ruleset.deck)
 
-    def information_state_tensor_shape(self) -> Any:
+    def information_state_tensor_shape(self) -> list[int]:
         check_has_tensor(self)
-        return super().information_state_tensor_shape()
+        return list(super().information_state_tensor_shape())
 
     def information_state_tensor_size(self) -> int:
         return int(math.prod(self.information_state_tensor_shape()))
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Any:
+    def make_py_observer(
+        self,
+        iig_obs_type: "pyspiel.IIGObservationType | None" = None,
+        params: Mapping[str, object] | None = None,
+    ) -> ClansObserver | PrivateObserver:
         if params:
             raise ValueError(f"Clans takes no observation parameters, but got {brief(params)}.")
         kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)

@@ -1,7 +1,6 @@
 """What OpenSpiel shows of a state, as tensors and strings."""
 
 import math
-from typing import Any
 
 import numpy as np
 import pyspiel
@@ -21,7 +20,7 @@ _SIGHTS = {
 class ClansObserver:
     """The table or, with perfect recall, the history: whole as a string, and as version 1's log."""
 
-    def __init__(self, kind: Any, env_version: int) -> None:
+    def __init__(self, kind: pyspiel.IIGObservationType, env_version: int) -> None:
         self._sight, self._recalls = _SIGHTS[kind.private_info], kind.perfect_recall
         self._version = int(self._recalls)
         self.tensor, self.dict = None, {}
@@ -48,7 +47,7 @@ class ClansObserver:
 class PrivateObserver:
     """The placements of the clans in sight and nothing else: this round's, or every round's."""
 
-    def __init__(self, kind: Any) -> None:
+    def __init__(self, kind: pyspiel.IIGObservationType) -> None:
         self._sight = _SIGHTS[kind.private_info]
         self._cards = np.zeros((self._sight, ROWS), np.float32)
         self.tensor = None if kind.perfect_recall else self._cards.ravel()

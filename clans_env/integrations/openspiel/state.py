@@ -1,7 +1,6 @@
 """A game in progress, as OpenSpiel steps it."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pyspiel
@@ -26,7 +25,7 @@ _GUESSES = GUESSES.tolist()
 PLACEMENT_WORDS = ["".join(map(str, values)) for values in PLACEMENTS.tolist()]
 
 
-def check_has_tensor(game: Any) -> None:
+def check_has_tensor(game: pyspiel.Game) -> None:
     """OpenSpiel would return an empty tensor, and its solvers would build networks on that."""
     if not game.get_type().provides_information_state_tensor:
         raise ValueError("python_clans has no information-state tensor. Load python_clans_v1.")
@@ -41,7 +40,7 @@ def draw_uniform(sampler: Callable[[], float]) -> float:
 class ClansState(pyspiel.State):  # type: ignore[misc]
     """One game, which stops at every chance outcome. OpenSpiel clones it by deep copy."""
 
-    def __init__(self, game: Any) -> None:
+    def __init__(self, game: pyspiel.Game) -> None:
         super().__init__(game)
         self._states = game.ruleset.new_state()
         self._log = new_logs(1)[0]
@@ -68,9 +67,10 @@ class ClansState(pyspiel.State):  # type: ignore[misc]
         total = sum(weights)
         return [(outcome, weight / total) for outcome, weight in enumerate(weights) if weight]
 
-    def information_state_tensor(self, *args: int, **kwargs: int) -> Any:
+    def information_state_tensor(self, *args: int, **kwargs: int) -> list[float]:
         check_has_tensor(self.get_game())
-        return super().information_state_tensor(*args, **kwargs)
+        tensor: list[float] = super().information_state_tensor(*args, **kwargs)
+        return tensor
 
     def look(self, seat: int, env_version: int, sight: int = OWN_SIGHT) -> tuple[Bytes, Bytes]:
         """Return the observation and mask that the environment of that version would."""

@@ -14,9 +14,9 @@ class Unwrapper:
     """Python cannot reach the state inside a transform, so this plays its history again."""
 
     def __init__(self) -> None:
-        self._latest: tuple[Any, ClansState] | None = None  # a game, and where it starts
+        self._latest: tuple[pyspiel.Game, ClansState] | None = None  # a game, and where it starts
 
-    def __call__(self, state: Any) -> ClansState:
+    def __call__(self, state: pyspiel.State) -> ClansState:
         if isinstance(state, ClansState):
             return state
         game, latest = state.get_game(), self._latest
@@ -30,7 +30,7 @@ class Unwrapper:
             raise ValueError(f"The deck file of {game} has changed. Load the game again.")
         return ours
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return type(self), ()
 
 

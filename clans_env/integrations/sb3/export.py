@@ -1,7 +1,5 @@
 """From a trained MaskablePPO to a policy that needs no torch."""
 
-from typing import Any
-
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.torch_layers import FlattenExtractor
@@ -13,7 +11,7 @@ from clans_env.envs.spaces import version_of_space
 from clans_env.integrations.sb3.normalization import check_raw
 from clans_env.integrations.sb3.policy import ClansPolicy
 from clans_env.support.checks import brief
-from clans_env.support.files import PathLike
+from clans_env.support.files import JsonTable, PathLike
 
 _ACTIVATIONS: dict[type, str] = {nn.Tanh: "tanh", nn.ReLU: "relu"}
 
@@ -48,7 +46,7 @@ def without_torch(policy: MaskableActorCriticPolicy) -> NetworkPolicy | None:
         or (env_version := version_of_space(policy.observation_space)) is None
     ):
         return None
-    network: dict[str, Any] = {"kind": "mlp", "activation": _ACTIVATIONS[policy.activation_fn]}
+    network: JsonTable = {"kind": "mlp", "activation": _ACTIVATIONS[policy.activation_fn]}
     towers = {
         "actor": [*policy.mlp_extractor.policy_net, policy.action_net],
         "critic": [*policy.mlp_extractor.value_net, policy.value_net],

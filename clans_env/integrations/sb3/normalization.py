@@ -2,7 +2,7 @@
 
 import pickle
 import warnings
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +30,7 @@ class Statistics(NamedTuple):
 def statistics_for(model: BaseAlgorithm, path: PathLike) -> Statistics | None:
     """Read the file from `VecNormalize.save`. Return None if it leaves observations alone."""
     try:
-        wrapper: Any = pickle.loads(user_path(path).read_bytes())
+        wrapper = pickle.loads(user_path(path).read_bytes())
         if type(wrapper) is not VecNormalize:
             raise TypeError(f"it holds a {type(wrapper).__name__}")
     except Exception as error:
@@ -46,7 +46,8 @@ def statistics_for(model: BaseAlgorithm, path: PathLike) -> Statistics | None:
         )
     if not wrapper.norm_obs:
         return None
-    moments: Any = wrapper.obs_rms
+    moments = wrapper.obs_rms
+    assert not isinstance(moments, dict)  # as it is for a Dict space
     return Statistics(moments.mean, np.sqrt(moments.var + wrapper.epsilon), wrapper.clip_obs)
 
 
@@ -68,11 +69,11 @@ def check_raw(model: BaseAlgorithm, remedy: str) -> None:
 
 def _saw_raw(model: BaseAlgorithm) -> bool | None:
     """Judge by the last observation of training, which SB3 keeps until it is given another env."""
-    last: Any = model._last_obs
+    last = model._last_obs
     if last is None:
         return None
     try:
-        check_observations(last)
+        check_observations(np.asarray(last))
     except ValueError:
         return False
     return True

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
@@ -12,6 +13,7 @@ from torch import Tensor
 from clans_env.agents.policy import sample_actions
 from clans_env.envs.spaces import version_of_space
 from clans_env.learn.network import SlotNetwork, mask_flags
+from clans_env.spec.arrays import Flags
 
 
 class ClansPolicy(MaskableActorCriticPolicy):
@@ -19,14 +21,14 @@ class ClansPolicy(MaskableActorCriticPolicy):
 
     def __init__(
         self,
-        observation_space: spaces.Space[Any],
-        action_space: spaces.Space[Any],
+        observation_space: spaces.Box,
+        action_space: "spaces.Discrete[np.int64]",
         lr_schedule: Schedule,
         width: int = 64,
         depth: int = 2,
         bfloat16: bool = False,
         optimizer_class: type[torch.optim.Optimizer] = torch.optim.Adam,
-        optimizer_kwargs: dict[str, Any] | None = None,
+        optimizer_kwargs: dict[str, object] | None = None,
     ) -> None:
         if (env_version := version_of_space(observation_space)) is None:
             raise ValueError("ClansPolicy needs the game's own observations. Remove the wrapper.")
@@ -47,7 +49,7 @@ class ClansPolicy(MaskableActorCriticPolicy):
         settings = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **settings)
 
-    def _get_constructor_parameters(self) -> dict[str, Any]:
+    def _get_constructor_parameters(self) -> dict[str, object]:
         return self._shape | {
             "observation_space": self.observation_space,
             "action_space": self.action_space,
@@ -60,7 +62,7 @@ class ClansPolicy(MaskableActorCriticPolicy):
     # They take softmax where exp would do, because exp is slow on forbidden actions' logs.
 
     def forward(
-        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+        self, obs: Tensor, deterministic: bool = False, action_masks: Flags | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         log_probs, values = self.network(obs, action_masks)
         if deterministic:
@@ -76,7 +78,7 @@ class ClansPolicy(MaskableActorCriticPolicy):
         taken = log_probs.gather(1, actions.long().reshape(-1, 1))[:, 0]
         return values[:, None], taken, -(log_probs.softmax(dim=1) * log_probs).sum(dim=1)
 
-    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+    def get_distribution(self, obs: Any, action_masks: Flags | None = None) -> MaskableDistribution:
         distribution = self.action_dist.proba_distribution(self.network(obs)[0])
         if action_masks is not None:
             distribution.apply_masking(mask_flags(action_masks))

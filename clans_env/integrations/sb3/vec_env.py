@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import gymnasium
 import numpy as np
 from gymnasium.spaces import Box
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
@@ -14,6 +13,7 @@ from clans_env.envs import spaces
 from clans_env.envs.learner import Learners, extra_bytes
 from clans_env.envs.opponents import OpponentsSpec
 from clans_env.envs.options import IllegalActionMode
+from clans_env.envs.spaces import Seen
 from clans_env.game.openings import rules_of
 from clans_env.game.positions import Position
 from clans_env.game.ruleset import DeckSpec, check_series
@@ -86,7 +86,7 @@ class ClansVecEnv(VecEnv):
         super().__init__(self._learners.size, space, spaces.action_space())
         self._rng: np.random.Generator | None = None
         self._masks: ByteRows | None = None
-        self._actions: Any = None
+        self._actions: ArrayLike = ()
         self.seed(seed)
 
     def seed(self, seed: int | None = None) -> list[int | None]:
@@ -95,7 +95,9 @@ class ClansVecEnv(VecEnv):
             self._rng = reseeded(None, seed)
         return [seed] * self.num_envs
 
-    def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
+    def set_options(
+        self, options: list[dict[str, object]] | dict[str, object] | None = None
+    ) -> None:
         if any(options) if isinstance(options, list) else options:
             raise ValueError("ClansVecEnv takes no options. To script chance, use gymnasium.make.")
 
@@ -103,12 +105,12 @@ class ClansVecEnv(VecEnv):
         """Replace the opponents, in games in progress too."""
         self._learners.set_opponents(opponents)
 
-    def reset(self) -> NDArray[Any]:
+    def reset(self) -> Seen:
         self._learners.reset(reseeded(self._rng, None))
         self.reset_infos = self._infos()
         return self._observe()
 
-    def step_async(self, actions: Any) -> None:
+    def step_async(self, actions: ArrayLike) -> None:
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
@@ -133,7 +135,7 @@ class ClansVecEnv(VecEnv):
         return self._masks.view(np.bool_).copy()
 
     def env_method(
-        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+        self, method_name: str, *args: object, indices: VecEnvIndices = None, **kwargs: object
     ) -> Any:
         """Call a method once, since one object stands for all the games."""
         if method_name in ("set_opponents", "reset", "seed"):
@@ -154,9 +156,7 @@ class ClansVecEnv(VecEnv):
             self.set_opponents(value)
         setattr(self, attr_name, value)
 
-    def env_is_wrapped(
-        self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: Any = None
-    ) -> list[bool]:
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
 
     def close(self) -> None:
@@ -166,11 +166,11 @@ class ClansVecEnv(VecEnv):
         if set(self._get_indices(indices)) != set(range(self.num_envs)):
             raise ValueError("One object stands for all the games, so leave out indices.")
 
-    def _infos(self) -> list[dict[str, Any]]:
+    def _infos(self) -> list[dict[str, object]]:
         if not self.env_version:
             return [{} for _ in range(self.num_envs)]
         return [{"opponents": line_up} for line_up in self._learners.line_ups()]
 
-    def _observe(self) -> NDArray[Any]:
+    def _observe(self) -> Seen:
         observations, self._masks = self._learners.observe()
         return observations.astype(self._dtype, copy=False)

@@ -13,7 +13,7 @@ from sb3_contrib import MaskablePPO, RecurrentPPO
 from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from stable_baselines3.common.save_util import load_from_zip_file, open_path
 
-from clans_env.agents.policy import check_memory, check_turns, sample_actions
+from clans_env.agents.policy import AnyPolicy, check_memory, check_turns, sample_actions
 from clans_env.envs.spaces import action_space
 from clans_env.integrations.sb3.export import without_torch
 from clans_env.integrations.sb3.normalization import Statistics, check_raw, statistics_for
@@ -24,7 +24,7 @@ from clans_env.support.files import PathLike, user_path
 _BORROWING_THE_GENERATOR = threading.Lock()
 
 
-def load_zip(path: PathLike, vec_normalize: PathLike | None = None) -> Any:
+def load_zip(path: PathLike, vec_normalize: PathLike | None = None) -> AnyPolicy:
     """Return the policy in a MaskablePPO or RecurrentPPO zip. The second has memory.
 
     A model that was trained on normalised observations needs `vec_normalize`, the file from
@@ -86,7 +86,7 @@ class _Actor:
         self.env_version, self.digest = env_version, digest
 
     @torch.no_grad()
-    def _distribution(self, seen: ByteRows, *more: Any) -> Any:
+    def _distribution(self, seen: ByteRows, *more: object) -> Any:
         inputs = self._statistics.normalize(seen) if self._statistics else seen
         # SB3 leaves each answer in `action_dist`, where another thread would overwrite it.
         policy = copy.copy(self._policy)
@@ -104,7 +104,7 @@ class _TorchPolicy(_Actor):
 
     def probabilities(self, observations: ArrayLike, action_masks: ArrayLike) -> FloatRows:
         seen, masks = check_turns(observations, action_masks, self.env_version)
-        return self._distribution(seen, masks).distribution.probs.numpy() * masks
+        return np.asarray(self._distribution(seen, masks).distribution.probs.numpy() * masks)
 
 
 class _LstmPolicy(_Actor):
@@ -129,10 +129,12 @@ class _LstmPolicy(_Actor):
 
     def probabilities(
         self, observations: ArrayLike, action_masks: ArrayLike, memory: ArrayLike
-    ) -> Any:
+    ) -> FloatRows:
         return self._run(observations, action_masks, memory)[0]
 
-    def _run(self, observations: ArrayLike, action_masks: ArrayLike, memory: ArrayLike) -> Any:
+    def _run(
+        self, observations: ArrayLike, action_masks: ArrayLike, memory: ArrayLike
+    ) -> tuple[FloatRows, NDArray[np.float32]]:
         seen, masks = check_turns(observations, action_masks, self.env_version)
         rows = check_memory(memory, self.initial_memory(0), len(masks))
         states = torch.tensor(rows).permute(1, 2, 0, 3).contiguous()
@@ -141,5 +143,5 @@ class _LstmPolicy(_Actor):
         return logits.softmax(dim=1).numpy() * masks, torch.stack(after).permute(2, 0, 1, 3).numpy()
 
 
-def _draw(probs: Any, rng: np.random.Generator) -> Ints:
+def _draw(probs: FloatRows, rng: np.random.Generator) -> Ints:
     return np.asarray(sample_actions(probs, rng.random((len(probs), 1))))
