@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clans_env.actions import action_ids
-from clans_env.agents.bots.simple import Bot
+from clans_env.agents.bot import Bot
 from clans_env.agents.memories import SeatMemories
 from clans_env.agents.policy import (
     AnyPolicy,

@@ -1,12 +1,8 @@
 """The two simplest bots. Given an empty mask, as a finished game has, a bot returns action 0."""
 
-from abc import ABC, abstractmethod
-from types import MethodType
-
 import numpy as np
-from numpy.typing import ArrayLike
 
-from clans_env.agents.policy import check_turns
+from clans_env.agents.bot import Bot
 from clans_env.engine import chance, rules
 from clans_env.engine.choices import (
     GIVEN_BIT,
@@ -34,36 +30,6 @@ _STRETCH = NUM_ACTIONS // 8  # of a mask: few enough actions for `nth_bit`
 _find_legal = matcher(_STRETCH, [1])
 _SLOT_SIZE = IS_ONE + VALUES
 _find_flags = matcher(ROWS * _SLOT_SIZE, [1])
-
-
-class Bot(ABC):
-    """A compiled bot that draws one number from 0 to 1 for each turn.
-
-    `_choose_on_states` makes the same moves straight from games' states. The turn path prefers
-    that, because a checked batch of observations costs more than such a bot's moves.
-    """
-
-    env_version = 0
-
-    def act(
-        self, observations: ArrayLike, action_masks: ArrayLike, rng: np.random.Generator
-    ) -> Ints:
-        obs, masks = check_turns(observations, action_masks, 0)
-        actions = np.empty(len(masks), np.int64)
-        self._choose(obs, masks, rng.random(len(masks)), actions)
-        return actions
-
-    def _keeps_its_act(self) -> bool:
-        """Say whether `act` is still the one above, which a subclass or a patch may replace."""
-        return self.act == MethodType(Bot.act, self)
-
-    @abstractmethod
-    def _choose(self, obs: ByteRows, masks: ByteRows, uniforms: Floats, actions: Ints) -> None: ...
-
-    @abstractmethod
-    def _choose_on_states(
-        self, states: States, games: Ints, uniforms: Floats, actions: Ints
-    ) -> None: ...
 
 
 class RandomPolicy(Bot):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from clans_env.agents.bot import Bot
 from clans_env.agents.bots.guessing import best_guess
 from clans_env.agents.bots.placing import draw_placement, keep_shown, weigh_placements, weigh_values
-from clans_env.agents.bots.simple import Bot
 from clans_env.agents.bots.stakes import (
     Notes,
     Scratch,
