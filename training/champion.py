@@ -6,7 +6,8 @@ their mean play cancels much of them. Run the same command again to resume a kil
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,11 +17,52 @@ from torch import Tensor
 from tqdm import tqdm
 
 from clans_env import BatchEnv
-from clans_env.learn import SlotNetwork, Trainer, TrainingSettings, claim_folder, sample_actions
-from training import allseats
-from training.script import CommonSettings, run_script
+from clans_env.learn import (
+    Ranks,
+    SlotNetwork,
+    Trainer,
+    TrainingRun,
+    TrainingSettings,
+    claim_folder,
+    run_ranks,
+    sample_actions,
+)
+from training.command import run
+from training.recipe import PLAIN, USUAL, Options
 
-BLEND = TrainingSettings(horizon=80, minibatches=32, learning_rate=1e-3, anneal=1, averaging=0)
+TABLES = replace(
+    PLAIN,
+    algorithm="mmd",
+    env_version=0,
+    steps=42_000_000,
+    horizon=64,
+    learning_rate=3e-3,
+    anneal=0.75,
+    averaging=0.1,
+    placement_entropy=0.007,
+    guess_entropy=0.002,
+    early_entropy=3,
+    magnet=0.05,
+    checkpoints=9,
+    evaluate_against=("random", "counter", "tactician"),
+)
+# The learning rate stays up, so that the snapshots keep differing from each other.
+DUELS = replace(
+    TABLES,
+    steps=16_000_000,
+    players=2,
+    games=768,
+    learning_rate=1e-3,
+    anneal=0,
+    placement_entropy=0.0035,
+    guess_entropy=0.0025,
+    early_entropy=1,
+    magnet=0.02,
+    checkpoints=16,
+    evaluate_against=(),
+)
+BLEND = replace(PLAIN, env_version=0, steps=4_000_000, horizon=80, minibatches=32)
+TABLE_TEACHERS = 5  # the first stage's earlier snapshots are too weak
 
 
 class Watched(NamedTuple):
@@ -64,81 +106,60 @@ class Blender(Trainer):
         return costs.mean()
 
 
-def blend(pupil: SlotNetwork, lessons: Sequence[Lesson], steps: int, seed: int = 0) -> None:
-    games, device = sum(lesson.batch.num_envs for lesson in lessons), pupil.weights["embed"].device
-    blender = Blender(pupil, replace(BLEND, steps=steps, games=games, seed=seed, device=device))
+def blend(pupil: SlotNetwork, lessons: Sequence[Lesson], settings: TrainingSettings) -> None:
+    blender = Blender(pupil, settings)
     blender.collectors = list(lessons)
-    for _ in tqdm(blender.updates(), "Blending", -(-steps // blender.stride), unit="update"):
+    for _ in tqdm(blender.updates(), "Blending", -(-settings.steps // blender.stride)):
         pass
 
 
-TABLES = allseats.Settings()
-# The learning rate stays up, so that the snapshots keep differing from each other.
-DUELS = replace(
-    TABLES,
-    steps=16_000_000,
-    players=(2,),
-    games=768,
-    learning_rate=1e-3,
-    anneal=0,
-    early_entropy=1,
-    placement_entropy=0.0035,
-    guess_entropy=0.0025,
-    magnet=0.02,
-    checkpoints=16,
-    evaluate_against=(),
-)
-BLEND_STEPS = 4_000_000
-TABLE_TEACHERS = 5  # the first stage's earlier snapshots are too weak
+def self_play(stage: TrainingSettings, start: str | None, ranks: Ranks) -> None:
+    bfloat16, version = stage.bfloat16, stage.env_version
+    if start is None:
+        shape = stage.width, stage.depth
+        network = SlotNetwork(*shape, bfloat16=bfloat16, seed=stage.seed, env_version=version)
+    else:
+        network = SlotNetwork.from_policy(start, bfloat16=bfloat16)
+    Trainer(network, stage, ranks).run(partial(TrainingRun, stage, stage.deck, start=start))
 
 
-@dataclass(frozen=True, kw_only=True)
-class Settings(CommonSettings):
-    out: Path = Path("runs/champion")
-    scale: float = 1.0
-    """Multiplies the length of every stage."""
-    env_version: int | None = None
-    """1 shows it the log of this round and the last. The default is 0."""
-    workers: int = 1
-    """Local ranks for the two stages of self-play, one for each core."""
-
-    positive = ("scale", "workers")
-
-
-def train(stage: allseats.Settings, name: str, settings: Settings) -> list[Path]:
+def snapshots(stage: TrainingSettings, start: str | None = None) -> list[SlotNetwork]:
     """Run or resume a stage. Return its snapshots, oldest first."""
-    common = {field.name: getattr(settings, field.name) for field in fields(CommonSettings)}
-    steps = max(1, round(stage.steps * settings.scale))
-    common |= {"workers": settings.workers, "env_version": settings.env_version}
-    allseats.main(replace(stage, **common, out=settings.out / name, steps=steps))
-    return sorted((settings.out / name).glob("snapshot-*.npz"))
+    run_ranks(partial(self_play, stage, start), stage.workers)
+    paths = sorted(Path(stage.out).glob("snapshot-*.npz"))
+    return [SlotNetwork.from_policy(path, bfloat16=stage.bfloat16) for path in paths]
 
 
-def main(settings: Settings) -> None:
-    with claim_folder(settings.out):
-        follow_recipe(settings)
+def main(
+    out: Path = Path("runs/champion"), scale: float = 1, workers: int = 1, options: Options = USUAL
+) -> None:
+    """Follow the recipe.
 
+    Args:
+        scale: Multiplies the length of every stage.
+        workers: Local ranks for the two stages of self-play, one for each core.
+    """
+    if not 0 < scale <= 1000:
+        raise ValueError(f"--scale must be above 0 and at most 1000, not {scale}.")
+    out = out.expanduser()
 
-def follow_recipe(settings: Settings) -> None:
-    def load(paths: list[Path]) -> list[SlotNetwork]:
-        bfloat16, device = settings.use_bfloat16(), settings.torch_device()
-        return [SlotNetwork.from_policy(path, bfloat16=bfloat16).to(device) for path in paths]
+    def sized(stage: TrainingSettings, name: str) -> TrainingSettings:
+        steps = max(1, round(stage.steps * scale))
+        return options.apply(replace(stage, out=out / name, steps=steps, workers=workers))
 
-    tables = load(train(TABLES, "tables", settings)[-TABLE_TEACHERS:])
-    start = str(settings.out / "tables" / "weights.npz")
-    duels = load(train(replace(DUELS, start=start), "duels", settings))
-    duellists = duels + 4 * tables  # about half each: the duels alone go easy on weak players
-
-    rng, deck, lessons = np.random.default_rng(settings.seed), settings.load_deck(), []
-    for players in TABLES.players:
-        batch = BatchEnv(TABLES.games, players, deck=deck, env_version=tables[-1].env_version)
-        lessons.append(Lesson(batch, duellists if players == 2 else tables, rng))
-    pupil = copy.deepcopy(tables[-1])
-    steps = max(1, round(BLEND_STEPS * settings.scale))
-    blend(pupil, lessons, steps, settings.seed)
-    pupil.to_policy().save(settings.out / "weights.npz")
-    print(f"The blended weights are in {settings.out / 'weights.npz'}.")
+    first, second, last = sized(TABLES, "tables"), sized(DUELS, "duels"), sized(BLEND, "")
+    with claim_folder(out):
+        tables = snapshots(first)[-TABLE_TEACHERS:]
+        duels = snapshots(second, str(out / "tables" / "weights.npz"))
+        duellists = duels + 4 * tables  # about half each: the duels alone go easy on weak players
+        rng, lessons = np.random.default_rng(last.seed), []
+        for players in last.counts:
+            batch = BatchEnv(last.games, players, deck=last.deck, env_version=last.env_version)
+            lessons.append(Lesson(batch, duellists if players == 2 else tables, rng))
+        blend(pupil := copy.deepcopy(tables[-1]), lessons, last)
+        pupil.to_policy().save(out / "weights.npz")
+    print(f"The blended weights are in {out / 'weights.npz'}.")
 
 
 if __name__ == "__main__":
-    run_script(Settings, main, __doc__)
+    run(main, __doc__)

@@ -1,25 +1,14 @@
 """Measure how a policy plays against itself."""
 
-from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
-import tyro
 
-from clans_env import BatchEnv, Deck, Place, Policy, PolicyWithMemory, decode_action, load_policy
+from clans_env import BatchEnv, Place, Policy, PolicyWithMemory, decode_action, load_policy
 from clans_env.arena import evaluate
-from training.script import DeckSettings, run_script
+from training.command import run
 
 VALUES = range(1, 6)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Settings(DeckSettings):
-    policy: tyro.conf.Positional[str]
-    """A built-in name, a weights file or module:name."""
-    players: tuple[int, ...] = (2, 3, 4, 5)
-    games: int = 5000
-
-    positive = ("games",)
 
 
 def kept_value(action: int) -> int:
@@ -28,18 +17,19 @@ def kept_value(action: int) -> int:
     return sum(VALUES) - sum(move.values) if isinstance(move, Place) else 0
 
 
-def watch(policy: Policy, players: int, settings: Settings, deck: Deck | None) -> str:
-    version = getattr(policy, "env_version", 0)
-    batch = BatchEnv(settings.games, players, settings.seed, deck=deck, env_version=version)
+def watch(policy: Policy, players: int, games: int, seed: int, deck: Path | None) -> str:
+    result = evaluate(policy, policy, num_players=players, games=games, seed=seed, deck=deck)
+    version = getattr(policy, "env_version", 1)
+    batch = BatchEnv(games, players, seed, deck=deck, env_version=version)
     if isinstance(policy, PolicyWithMemory):
-        memory = np.array(policy.initial_memory(settings.games * players))
-    rng = np.random.default_rng([settings.seed, 1])
+        memory = np.array(policy.initial_memory(games * players))
+    rng = np.random.default_rng([seed, 1])
     step = batch.reset()
     first_player = step.player
-    shares = np.zeros(settings.games)
+    shares = np.zeros(games)
     played = np.zeros(step.action_mask.shape[1], int)
     # Only each slot's first game counts, or short games would weigh more than long ones.
-    live = np.arange(settings.games)
+    live = np.arange(games)
     while len(live):
         actions = batch.sample_actions()
         seen, masks = step.observation[live], step.action_mask[live]
@@ -54,10 +44,7 @@ def watch(policy: Policy, players: int, settings: Settings, deck: Deck | None) -
         live = live[~(step.terminated | step.truncated)[live]]
 
     kept = np.bincount([kept_value(action) for action in range(len(played))], played)[1:]
-    margin = 1.96 * shares.std() / settings.games**0.5
-    result = evaluate(
-        policy, policy, num_players=players, games=settings.games, seed=settings.seed, deck=deck
-    )
+    margin = 1.96 * shares.std() / games**0.5
     cells = (
         str(players),
         ", ".join(f"{share:.0%}" for share in kept / kept.sum()),
@@ -68,15 +55,29 @@ def watch(policy: Policy, players: int, settings: Settings, deck: Deck | None) -
     return f"| {' | '.join(cells)} |"
 
 
-def main(settings: Settings) -> None:
-    policy, deck = load_policy(settings.policy), settings.load_deck()
+def main(
+    policy: str,
+    /,
+    players: tuple[int, ...] = (2, 3, 4, 5),
+    games: int = 5000,
+    seed: int = 0,
+    deck: Path | None = None,
+) -> None:
+    """Print a row for each player count.
+
+    Args:
+        policy: A built-in name, a weights file or module:name.
+    """
+    loaded = load_policy(policy)
+    for count in players:  # so that a count which it cannot play fails before the long runs
+        evaluate(loaded, loaded, num_players=count, games=1, seed=seed, deck=deck)
     print(
         "| Players | Keeps back 1, 2, 3, 4, 5 | Won by backpacks | First player's share | Rounds |"
     )
     print("|---|---|---|---|---|")
-    for players in settings.players:
-        print(watch(policy, players, settings, deck), flush=True)
+    for count in players:
+        print(watch(loaded, count, games, seed, deck), flush=True)
 
 
 if __name__ == "__main__":
-    run_script(Settings, main, __doc__)
+    run(main, __doc__)

@@ -13,11 +13,13 @@ import time
 from dataclasses import dataclass, fields
 from functools import partial
 from itertools import permutations
+from operator import itemgetter
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, get_args
+from typing import Annotated, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 from numpy.lib.npyio import NpzFile
+from numpy.typing import ArrayLike, NDArray
 
 try:
     import flax.linen as nn
@@ -25,6 +27,7 @@ try:
     import jax.numpy as jnp
     import optax
     from flax.traverse_util import flatten_dict, unflatten_dict
+    from flax.typing import VariableDict as Weights
     from jax import Array
     from jax.sharding import Mesh, NamedSharding, PartitionSpec
     from optax.contrib import MuonDimensionNumbers, muon
@@ -34,7 +37,7 @@ except ModuleNotFoundError as error:
 
 from clans_env.jax import Clans, State, counter, decode_observation
 
-NO_FILE: Any = None
+Pair: TypeAlias = tuple[Array, Array]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +47,7 @@ class Settings:
     out: Annotated[Path, "the folder for each seed's weights"] = Path("runs/jax")
     seeds: Annotated[tuple[int, ...], "one network for each"] = (0,)
     players: Annotated[int, "2 to 5"] = 2
-    deck: Annotated[str, "a TOML deck file"] = NO_FILE
+    deck: Annotated[str, "a TOML deck file"] = ""
     steps: Annotated[int, "moves for each seed"] = 2_000_000
     width: Annotated[int, "of the network"] = 32
     depth: Annotated[int, "of the network"] = 2
@@ -125,7 +128,7 @@ class Network(nn.Module):
     depth: int
 
     @nn.compact
-    def __call__(self, features: Array, mask: Array) -> tuple[Array, Array]:
+    def __call__(self, features: Array, mask: Array) -> Pair:
         """Map one turn's features and mask to (208,) log-probabilities and a value."""
         layer, head = partial(nn.Dense, self.width), partial(nn.Dense, kernel_init=nn.zeros)
         slots = nn.relu(layer(name="embed")(features))
@@ -143,22 +146,27 @@ class Network(nn.Module):
         standing = nn.relu(layer()(slots.mean(axis=1))).mean(axis=0)
         return nn.log_softmax(jnp.where(mask, logits, -1e4)), head(1)(standing)[0]
 
-    def first_weights(self, key: Array) -> Any:
+    def first_weights(self, key: Array) -> Weights:
         return self.init(key, slot_features(jnp.zeros(OBSERVATION), 2), jnp.ones(ACTIONS, bool))
 
-    def judge(self, weights: Any, features: Array, masks: Array) -> Any:
+    def judge(self, weights: Weights, features: Array, masks: Array) -> Pair:
         """Return (B, 208) log-probabilities and (B,) values."""
-        return jax.vmap(partial(self.apply, weights))(features, masks)
+        log_probs, values = jax.vmap(partial(self.apply, weights))(features, masks)
+        return log_probs, jnp.asarray(values)
 
 
 # 2. Self-play and learning, for one seed. A rollout's arrays go by time, then game.
 
 
+Learning: TypeAlias = tuple[Weights, optax.OptState]
+Playing: TypeAlias = tuple[State, Array, Array]  # the games, their rewards so far, and a key
+
+
 class Run(NamedTuple):
     key: Array
-    weights: Any
-    average: Any
-    optimizer: Any
+    weights: Weights
+    average: Weights
+    optimizer: optax.OptState
     games: State
 
 
@@ -177,12 +185,13 @@ class Moves(NamedTuple):
 class Learner:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.env = Clans(settings.players, deck=settings.deck)
+        self.env = Clans(settings.players, deck=settings.deck or None)
         self.network = Network(settings.width, settings.depth)
         self.updates = math.ceil(settings.steps / (settings.games * settings.horizon))
         rate = optax.linear_schedule(settings.learning_rate, 0, self.updates * settings.minibatches)
 
-        def hidden(weight: Array) -> Any:  # these matrices learn by Muon, and the rest by Adam
+        def hidden(weight: Array) -> MuonDimensionNumbers | None:
+            """These matrices learn by Muon, and the rest by Adam."""
             return MuonDimensionNumbers() if weight.shape[1:] == (settings.width,) else None
 
         which = partial(jax.tree.map, hidden)
@@ -203,7 +212,7 @@ class Learner:
         games, moves = jax.lax.scan(partial(self.move, run), run.games, keys)
         rollout = moves, *self.advantages(moves)
 
-        def descend(carried: Any, times: Array) -> Any:
+        def descend(carried: Learning, times: Array) -> tuple[Learning, None]:
             weights, optimizer = carried
             gradient = jax.grad(self.loss)(weights, *jax.tree.map(lambda x: x[times], rollout))
             changes, optimizer = self.optimizer.update(gradient, optimizer, weights)
@@ -228,10 +237,11 @@ class Learner:
         results = games.current_player, after.rewards, after.terminated | after.truncated
         return after, Moves(*turns, actions, log_probs, magnet, values, *results)
 
-    def advantages(self, moves: Moves) -> Any:
+    def advantages(self, moves: Moves) -> Pair:
         """Run GAE along each seat's own moves. Also say which have a sequel to judge them by."""
 
-        def earlier(targets: Array, now: Moves) -> Any:  # by game and seat, and NaN until known
+        def earlier(targets: Array, now: Moves) -> tuple[Array, Pair]:
+            """The targets go by game and seat, and are NaN until they are known."""
             targets = jnp.where(now.over[:, None], now.rewards, targets)
             moved = now.seats[:, None] == np.arange(self.env.num_players)
             target = jnp.where(moved, targets, 0).sum(axis=1)
@@ -242,7 +252,7 @@ class Learner:
         unknown = jnp.full_like(moves.rewards[0], jnp.nan)
         return jax.lax.scan(earlier, unknown, moves, reverse=True)[1]
 
-    def loss(self, weights: Any, moves: Moves, advantages: Array, judged: Array) -> Array:
+    def loss(self, weights: Weights, moves: Moves, advantages: Array, judged: Array) -> Array:
         """Return PPO's loss, plus divergences from uniform, the last policy and the average."""
         settings, judge = self.settings, jax.vmap(partial(self.network.judge, weights))
         log_probs, values = judge(moves.features, moves.masks)
@@ -260,11 +270,11 @@ class Learner:
         )
         return jnp.mean(losses * judged)
 
-    def win_share(self, weights: Any) -> Array:
+    def win_share(self, weights: Weights) -> Array:
         """Seat the network at 0 and `counter` in the others. Chance picks the first player."""
         env, count = self.env, self.settings.evaluation_games
 
-        def move(carried: Any) -> Any:
+        def move(carried: Playing) -> Playing:
             games, rewards, key = carried
             key, for_network, for_counter, for_chance = jax.random.split(key, 4)
             seen, masks = games.observation, games.legal_action_mask
@@ -274,7 +284,7 @@ class Learner:
             games = jax.vmap(env.step)(games, actions, jax.random.split(for_chance, count))
             return games, rewards + games.rewards[:, 0], key
 
-        def playing(carried: Any) -> Any:
+        def playing(carried: Playing) -> Array:
             return ~(carried[0].terminated | carried[0].truncated).all()
 
         keys = jax.random.split(jax.random.key(2**31 - 1), count + 1)
@@ -296,9 +306,9 @@ def main(settings: Settings) -> None:
 
     # Arrays go by seed first. Each device holds some of the games, and all of the weights.
     mesh = Mesh(jax.devices(), "games")
-    copied: Any = NamedSharding(mesh, PartitionSpec())
-    split: Any = NamedSharding(mesh, PartitionSpec(None, "games"))
-    shardings = Run(copied, copied, copied, copied, split)
+    copied = NamedSharding(mesh, PartitionSpec())
+    split = NamedSharding(mesh, PartitionSpec(None, "games"))
+    shardings = Run._make([copied, copied, copied, copied, split])
     start = jax.jit(jax.vmap(learner.start), out_shardings=shardings)
     update = jax.jit(jax.vmap(learner.update, (0, None)), out_shardings=shardings)
     win_shares = jax.jit(jax.vmap(learner.win_share))
@@ -308,9 +318,9 @@ def main(settings: Settings) -> None:
     for number in range(1, learner.updates + 1):
         runs = jax.block_until_ready(update(runs, number))
         if number * settings.checkpoints % learner.updates < settings.checkpoints:
-            arrays = flatten_dict(jax.device_get(runs.average), sep="/")
+            averages = jax.device_get(runs.average)
             for place, path in enumerate(paths):
-                save(path, {name: each[place] for name, each in arrays.items()})
+                save(path, jax.tree.map(itemgetter(place), averages))
             shares = " ".join(f"{share:.3f}" for share in win_shares(runs.average).tolist())
             moves, seconds = number * settings.games * settings.horizon, time.perf_counter() - began
             print(f"{moves:>13,} moves, {seconds:4.0f} s. Against counter: {shares}", flush=True)
@@ -323,7 +333,8 @@ FORMAT = "clans-jax-selfplay 1"
 CHUNK = 64  # turns. JAX would compile again for each new size of batch
 
 
-def save(path: Path, arrays: dict[str, Any]) -> None:
+def save(path: Path, weights: Weights) -> None:
+    arrays = flatten_dict(weights, sep="/")
     if not all(np.isfinite(each).all() for each in arrays.values()):
         raise ValueError("Training has diverged. Start again with a lower --learning-rate.")
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
@@ -350,12 +361,12 @@ class Policy:
         layers = self.weights["params"]  # five to a block, and four more
         network = Network(len(layers["embed"]["bias"]), (len(layers) - 4) // 5)
 
-        def log_probs(weights: Any, observations: Array, masks: Array, players: int) -> Any:
+        def log_probs(weights: Weights, observations: Array, masks: Array, players: int) -> Array:
             return network.judge(weights, batch_features(observations, players), masks)[0]
 
         self._log_probs = jax.jit(log_probs, static_argnums=3)
 
-    def probabilities(self, observations: Any, masks: Any) -> Any:
+    def probabilities(self, observations: ArrayLike, masks: ArrayLike) -> NDArray[np.float64]:
         seen, masks = np.asarray(observations, np.int8), np.asarray(masks, bool)
         counts = decode_observation(seen).num_players.argmax(axis=1) + 2
         probs = np.zeros(masks.shape)
@@ -364,11 +375,13 @@ class Policy:
             for chunk in np.resize(turns, (math.ceil(len(turns) / CHUNK), CHUNK)):
                 log_probs = self._log_probs(self.weights, seen[chunk], masks[chunk], players)
                 probs[chunk] = np.exp(log_probs)
-        return probs * masks
+        return np.where(masks, probs, 0)
 
-    def act(self, observations: Any, masks: Any, rng: np.random.Generator) -> Any:
+    def act(
+        self, observations: ArrayLike, masks: ArrayLike, rng: np.random.Generator
+    ) -> NDArray[np.int64]:
         probs = self.probabilities(observations, masks)
-        return (probs / rng.exponential(size=probs.shape)).argmax(axis=1)  # an exact draw
+        return np.asarray((probs / rng.exponential(size=probs.shape)).argmax(1))  # an exact draw
 
 
 def flag(name: str) -> str:
@@ -379,9 +392,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     for field in fields(Settings):
         kind, meaning = get_args(field.type)
-        how: Any = {"type": int, "nargs": "+"} if field.name == "seeds" else {"type": kind}
+        many, meaning = field.name == "seeds", f"{meaning} (default: %(default)s)"
+        kind, count = (int, "+") if many else (kind, None)
         parser.add_argument(
-            flag(field.name), default=field.default, help=f"{meaning} (default: %(default)s)", **how
+            flag(field.name), type=kind, nargs=count, default=field.default, help=meaning
         )
     try:
         main(Settings(**vars(parser.parse_args())))

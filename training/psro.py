@@ -7,17 +7,19 @@ is a mixture, from which one member is drawn for each game. Run the same command
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from clans_env import OpponentPool
 from clans_env.arena import cross_table
+from clans_env.endgames import NAMES, ROUNDS
 from clans_env.learn import train
-from training.script import DeckSettings, run_script
+from training.command import run
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(DeckSettings):
+class Settings:
     out: Path = Path("runs/psro")
+    seed: int = 0
+    deck: Path | None = None
     position: str | None = None
     """A small game's name, or a position file. The default is the full game."""
     steps: int = 500_000
@@ -29,12 +31,14 @@ class Settings(DeckSettings):
     payoff_games: int = 2000
     """For each entry of the payoff matrix."""
 
-    positive = ("steps", "iterations", "payoff_games")
+    def __post_init__(self) -> None:
+        if min(self.iterations, self.payoff_games) < 1:
+            raise ValueError("--iterations and --payoff-games must be above 0.")
 
 
 def mixtures(settings: Settings) -> Iterator[tuple[list[str], list[float]]]:
     """Yield the population and its equilibrium's weights, after each iteration."""
-    game: dict[str, Any] = {"position": settings.position, "deck": settings.deck}
+    position, deck = settings.position, settings.deck
     population, weights = ["random"], [1.0]
     for iteration in range(settings.iterations):
         folder, seed = settings.out / f"response-{iteration}", settings.seed * 1000 + iteration
@@ -48,6 +52,15 @@ def mixtures(settings: Settings) -> Iterator[tuple[list[str], list[float]]]:
             learning_rate=settings.learning_rate,
             placement_entropy=settings.entropy,
             guess_entropy=settings.entropy,
+            early_entropy=3 if position in ROUNDS + NAMES else 1,
+            information_penalty=0,
+            width=32,
+            depth=2,
+            epochs=1,
+            anneal=1,
+            muon=True,
+            averaging=0.1,
+            clip=0.2,
             gae_lambda=0.5,
             value_weight=0.25,
             bfloat16=False,
@@ -56,11 +69,17 @@ def mixtures(settings: Settings) -> Iterator[tuple[list[str], list[float]]]:
             minibatches=8,
             checkpoints=1,
             evaluate_against=(),
-            **game,
+            position=position,
+            deck=deck,
         )
         population = [*population, str(folder / "weights.npz")]
         table = cross_table(
-            population, num_players=2, games=settings.payoff_games, seed=seed, **game
+            population,
+            num_players=2,
+            games=settings.payoff_games,
+            seed=seed,
+            position=position,
+            deck=deck,
         )
         weights = table.payoffs(2).nash_weights().tolist()
         yield population, weights
@@ -77,4 +96,4 @@ def main(settings: Settings) -> None:
 
 
 if __name__ == "__main__":
-    run_script(Settings, main, __doc__)
+    run(main, __doc__)

@@ -1,9 +1,8 @@
 """Train an agent with MaskablePPO, save it, and measure it against two bots."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from sb3_contrib import MaskablePPO
 
@@ -11,28 +10,29 @@ from clans_env import OpponentPool
 from clans_env.arena import evaluate
 from clans_env.integrations.sb3 import ClansPolicy, ClansVecEnv, export_weights
 from clans_env.learn import claim_files
-from training.script import CommonSettings, run_script
+from training.command import run
+from training.recipe import PLAIN, USUAL, Options
 
 BOTS = ("random", "counter")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Settings(CommonSettings):
-    players: int = 3
-    steps: int = 1_000_000
-    out: Path = Path("runs/quickstart.npz")
-    """Where to save the weights."""
-    evaluation_games: int = 3000
-    env_version: int = 0
-    """1 shows the agent the log of this round and the last."""
+def main(
+    out: Path = Path("runs/quickstart.npz"),
+    players: int = 3,
+    steps: int = 1_000_000,
+    evaluation_games: int = 3000,
+    env_version: int = 1,
+    options: Options = USUAL,
+) -> None:
+    """Train, save and measure.
 
-    positive = ("steps",)
-
-
-def main(settings: Settings) -> None:
-    deck = settings.load_deck()
-    pool = OpponentPool([*BOTS, "tactician"])
-    env = ClansVecEnv(512, settings.players, pool, deck=deck, env_version=settings.env_version)
+    Args:
+        out: Where to save the weights.
+        env_version: 0 has no log of this round and the last.
+    """
+    settings = options.apply(replace(PLAIN, steps=steps, evaluation_games=evaluation_games))
+    seed, deck, pool = settings.seed, settings.deck, OpponentPool([*BOTS, "tactician"])
+    env = ClansVecEnv(512, players, pool, deck=deck, env_version=env_version)
     model = MaskablePPO(
         ClansPolicy,
         env,
@@ -43,19 +43,20 @@ def main(settings: Settings) -> None:
         gamma=1.0,
         gae_lambda=0.7,
         ent_coef=0.02,
-        policy_kwargs={"bfloat16": settings.use_bfloat16()},
-        seed=settings.seed % 2**32,
-        device=settings.torch_device(),
+        policy_kwargs={"bfloat16": settings.bfloat16},
+        seed=seed % 2**32,
+        device=settings.device,
     )
     warnings.filterwarnings("ignore", "rich is experimental")
-    with claim_files([(settings.out, "clans-weights")]):
-        model.learn(settings.steps, progress_bar=True)
-        export_weights(model, settings.out)
+    with claim_files([(out, "clans-weights")]):
+        model.learn(steps, progress_bar=True)
+        export_weights(model, out)
 
-    print(f"Saved {settings.out}. Win share at {settings.players} players, with 95% intervals:")
-    deals: Any = {"games": settings.evaluation_games, "seed": settings.seed, "deck": deck}
+    print(f"Saved {out}. Win share at {players} players, with 95% intervals:")
     for bot in BOTS:
-        result = evaluate(settings.out, bot, num_players=settings.players, **deals)
+        result = evaluate(
+            out, bot, num_players=players, games=evaluation_games, seed=seed, deck=deck
+        )
         low, high = result.ci95
         print(
             f"  against {bot:<8} {result.win_share:.3f} [{low:.3f}, {high:.3f}]"
@@ -64,4 +65,4 @@ def main(settings: Settings) -> None:
 
 
 if __name__ == "__main__":
-    run_script(Settings, main, __doc__)
+    run(main, __doc__)

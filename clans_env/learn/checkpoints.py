@@ -37,6 +37,8 @@ def read_checkpoint(path: Path) -> tuple[dict[str, Any], Arrays]:
         raise ValueError(f"Cannot resume {path}: {error}. {AFRESH}") from None
     if header.get("version") != CHECKPOINT_VERSION:
         raise ValueError(f"{path} is of another version. Upgrade clans-env. {AFRESH}")
+    if header["settings"].get("env_version", 0) is None:  # a script's default, in 0.3.0
+        del header["settings"]["env_version"]
     return header | {"settings": EARLIER_SETTINGS | header["settings"]}, arrays
 
 

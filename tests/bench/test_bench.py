@@ -147,8 +147,7 @@ def test_training_is_timed_beside_the_real_quickstart(monkeypatch, capsys, tmp_p
     monkeypatch.setattr(quickstart.MaskablePPO, "learn", lambda model, *_, **__: made.append(model))
     assert main(["bench", "learning"]) == 0
     assert capsys.readouterr().out.count("reached by 0 of 1 seeds") == 2
-    settings = quickstart.Settings(out=tmp_path / "a.npz", evaluation_games=3, env_version=1)
-    quickstart.main(settings)
+    quickstart.main(tmp_path / "a.npz", evaluation_games=3)
     recipes = [
         {name: x for name, x in vars(model).items() if type(x) in (int, float)}
         | {"rate": model.lr_schedule(0.5), "weights": model.policy.network.to_policy().digest}

@@ -2,6 +2,7 @@
 
 import itertools
 import shutil
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from clans_env.arena import evaluate
 from tests.training.kuhn import KUHN, by_openspiel
 from training import psro
 from training.baselines import __main__ as command
-from training.baselines import measure, openspiel, page
+from training.baselines import measure, methods, openspiel, page
 from training.baselines.compact import CompactGame
 from training.baselines.methods import METHODS, Method, Study, Task
 from training.baselines.results import Results, Run
@@ -44,7 +45,7 @@ def test_the_page_shows_what_the_raw_results_say():
 def test_the_command_finds_nothing_left_to_run(tmp_path, monkeypatch):
     out = shutil.copytree(DOCS / "baselines", tmp_path / "copy")
     monkeypatch.setattr(measure, "_run", lambda *run: pytest.fail(f"{run} is missing"))
-    command.main(command.Settings(out=out))
+    command.main(out)
     assert (out / "tables.md").read_text("utf-8").count("| Method |") == 3
 
 
@@ -93,15 +94,18 @@ def test_an_interval_is_students_across_seeds():
 
 def test_an_unknown_method_is_refused(tmp_path):
     with pytest.raises(ValueError, match="Choose from: small-ppo"):
-        command.main(command.Settings(out=tmp_path / "out", methods=("mmd",)))
+        command.main(tmp_path / "out", methods=("mmd",))
     assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("name", ["small-mmd", "full-memory", "full-league"])
-def test_a_method_yields_a_policy_for_each_point(name, tmp_path):
+def test_a_method_yields_a_policy_for_each_point(name, tmp_path, monkeypatch):
     game, moves = (SMALLEST, 640) if name == "small-mmd" else (2, 1600)
-    toy = {"games": 5 if name == "full-league" else 8, "horizon": 16, "width": 8}
-    toy |= {"batch_size": 40} if name == "full-league" else {"minibatches": 2}
+    toy = {"games": 8, "horizon": 16, "width": 8, "minibatches": 2, "placement_entropy": 0.02}
+    if name == "full-league":
+        smaller = replace(methods.LEAGUE, games=5, horizon=16, width=8, batch_size=40)
+        monkeypatch.setattr(methods, "LEAGUE", smaller)
+        toy = {"learning_rate": 0.002, "placement_entropy": 0.1}
     points = list(METHODS[name].train(Task(game, moves, 0, tmp_path), **toy))
     assert len(points) == 5 and 1 <= points[-1][0] / moves < 1.1
     assert len({policy.digest for _, policy in points}) == 5

@@ -13,8 +13,8 @@ from clans_env.agents.duelist.evaluator import Evaluator
 from clans_env.learn import DuelistGames, DuelistNetwork, DuelistReplay, Ranks, Trainer
 from training import duelist
 
-TOY = duelist.Settings(
-    steps=64, games=16, depth=1, buffer=2, minibatches=2, checkpoints=2, evaluation_games=8
+TOY = replace(
+    duelist.RECIPE, steps=64, games=16, depth=1, minibatches=2, checkpoints=2, evaluation_games=8
 )
 
 
@@ -52,8 +52,10 @@ def test_the_shipped_values_agree_with_their_own_backups(rng):
     np.testing.assert_allclose(targets.placements[placing].sum(2), 1, atol=1e-4)
 
 
-def test_a_short_run_learns_and_ends_with_its_policy_frozen():
-    settings = replace(TOY, steps=64 * 60, games=64, buffer=8, policy_rate=1, settling=0.1)
+def test_a_short_run_learns_and_ends_with_its_policy_frozen(monkeypatch):
+    for name, value in {"BUFFER": 8, "POLICY_RATE": 1, "SETTLING": 0.1}.items():
+        monkeypatch.setattr(duelist, name, value)
+    settings = replace(TOY, steps=64 * 60, games=64)
     trainer, regrets, policies = duelist.DuelistTrainer(settings, Ranks()), [], []
     for figures in trainer.updates():
         regrets.append(figures.get("train/regret", np.nan))
@@ -68,18 +70,16 @@ def test_a_stopped_run_resumes_on_two_ranks(tmp_path, capsys, monkeypatch):
         yield from islice(updates(trainer), 2)
         raise KeyboardInterrupt
 
+    monkeypatch.setattr(duelist, "RECIPE", TOY)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Trainer, "updates", two_updates)
-        duelist.main(replace(TOY, out=tmp_path))
-    duelist.main(replace(TOY, out=tmp_path, workers=2))
+        duelist.main(tmp_path, TOY.steps)
+    duelist.main(tmp_path, TOY.steps, workers=2)
     assert "from step 32" in capsys.readouterr().out
     assert load_policy(tmp_path / "weights.npz").player_counts == (2,)
 
 
-@pytest.mark.parametrize(
-    ("change", "message"), [({"width": 96}, "multiple of 64"), ({"settling": 2}, "--settling")]
-)
-def test_bad_settings_are_refused(change, message, tmp_path):
-    with pytest.raises(ValueError, match=message):
-        duelist.main(replace(TOY, out=tmp_path / "run", **change))
+def test_a_width_that_cannot_be_compiled_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="multiple of 64"):
+        duelist.train(replace(TOY, out=tmp_path / "run", width=96), Ranks())
     assert not (tmp_path / "run").exists()

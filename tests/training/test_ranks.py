@@ -16,20 +16,21 @@ import torch
 
 from clans_env import load_policy
 from clans_env.agents.modules.calls import seeded
-from clans_env.learn import Ranks, TrainingRun, run_ranks, train
+from clans_env.learn import Ranks, SlotNetwork, Trainer, TrainingRun, run_ranks, train
 from tests.learn import nets
 from tests.learn.test_train import TOY
 from tests.processes import ROOT, run_python
-from tests.training.test_scripts import ALLSEATS, checkpoint
-from training import allseats
-from training.script import CommonSettings
+from tests.training.test_scripts import STAGE, checkpoint
+from training import champion
 
 
 def note_one_update(folder, ranks):
     layer = torch.nn.Linear(1, 1)
     layer(torch.tensor([1.0 + 2 * ranks.rank])).backward()
     ranks.average_gradients(layer)
-    trainer = allseats.make_trainer(replace(ALLSEATS, games=9, seed=ranks.rank), ranks)
+    trainer = Trainer(
+        SlotNetwork(8, 1, seed=ranks.rank), replace(STAGE, games=9, env_version=1), ranks
+    )
     next(trainer.updates())
     unused = torch.nn.Linear(1, 1)
     if ranks.rank:
@@ -79,13 +80,13 @@ def test_states_travel_without_their_device(monkeypatch):
     monkeypatch.setattr(torch.Tensor, "cpu", lambda tensor: torch.zeros(tensor.shape))
     monkeypatch.setattr(torch.distributed, "broadcast_object_list", sent.extend)
     Ranks(0, 2).copy_states(network, adam)
-    [[weights, moments]] = sent
+    weights, moments = sent
     assert weights["weight"].is_cpu and moments["state"][0]["exp_avg"].is_cpu
 
 
 @pytest.mark.usefixtures("quick_processes")
 def test_a_killed_rank_ends_the_run_which_resumes_with_another_number(tmp_path, monkeypatch):
-    settings, advance = replace(ALLSEATS, out=tmp_path, workers=2), TrainingRun.advance
+    settings, advance = replace(STAGE, out=tmp_path, workers=2), TrainingRun.advance
     before = set(multiprocessing.active_children())
 
     def kill_the_other(run, *figures):
@@ -95,47 +96,38 @@ def test_a_killed_rank_ends_the_run_which_resumes_with_another_number(tmp_path, 
 
     with monkeypatch.context() as patch, pytest.raises(ConnectionError, match="Another rank has"):
         patch.setattr(TrainingRun, "advance", kill_the_other)
-        allseats.main(settings)
+        champion.snapshots(settings)
     assert checkpoint(tmp_path)[0]["step"] == 256
-    allseats.main(replace(settings, workers=1))
+    champion.snapshots(replace(settings, workers=1))
     assert checkpoint(tmp_path)[0]["step"] == settings.steps
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
 def test_torchrun_resumes_a_run_of_one_rank(tmp_path):
-    stored = ROOT / "tests" / "data" / "checkpoint_v1_allseats.npz"
+    stored = ROOT / "tests" / "data" / "checkpoint_v1_train.npz"
     (tmp_path / "checkpoint.npz").write_bytes(stored.read_bytes())
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = f"""
         --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}
-        --local-addr 127.0.0.1 -m training.allseats --width 8 --depth 1 --games 8 --horizon 16
-        --evaluation-games 12 --steps 1024 --players 2 5 --minibatches 2 --checkpoints 2
-        --evaluate-against counter --device cpu --out"""
+        --local-addr 127.0.0.1 -m clans_env train --out"""
     torchrun = "from torch.distributed.run import main; main()"
     finished = run_python(
         torchrun, *command.split(), tmp_path, cwd=ROOT, env={"GLOO_SOCKET_IFNAME": "lo"}
     )
     assert finished.returncode == 0, finished.stderr
-    assert finished.stdout.count("from step 512") == 1
-    assert checkpoint(tmp_path)[0]["step"] == 1024
+    assert finished.stdout.count("from step 256") == 1
+    assert checkpoint(tmp_path)[0]["step"] == 512
     assert load_policy(tmp_path / "weights.npz").digest
 
 
 def test_ranks_that_cannot_work_are_refused(monkeypatch):
     with pytest.raises(ValueError, match="more --games"):
-        allseats.make_trainer(ALLSEATS, Ranks(0, 9))
+        Trainer(nets.tiny(), STAGE, Ranks(0, 9))
     monkeypatch.setenv("RANK", "0")
     monkeypatch.setenv("WORLD_SIZE", "2")
     with pytest.raises(ValueError, match="not --workers"):
         run_ranks(print, 2)
-
-
-@pytest.mark.parametrize("found", [(), ("mps",), ("cuda", "mps")])
-def test_auto_picks_any_gpu(found, monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: "cuda" in found)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: "mps" in found)
-    assert CommonSettings().torch_device().type == (*found, "cpu")[0]
 
 
 def test_a_rank_claims_a_gpu_only_if_it_is_asked_to_use_one(monkeypatch):

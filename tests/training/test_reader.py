@@ -6,14 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-import tyro
 
 from clans_env import load_policy
 from clans_env.agents.reader.belief_state import POLICY_HEAD, new_memory
 from clans_env.agents.reader.network import move_probs
 from clans_env.batch.seated import SeatedBatch
 from clans_env.game.ruleset import RuleSet, draw_deals
-from clans_env.learn import Lessons, ReaderNetwork, ReaderTable, TrainingRun
+from clans_env.learn import Lessons, Ranks, ReaderNetwork, ReaderTable, TrainingRun
 from clans_env.learn.recipes.bluffer import bluff
 from clans_env.spec.actions import GUESS, REVEAL
 from clans_env.spec.game import FACE_DOWN
@@ -21,16 +20,10 @@ from tests.helpers import random_actions
 from tests.training.test_scripts import DATA, checkpoint
 from training import reader
 
-TOY = reader.Settings(
-    steps=768,
-    copying=256,
-    trusting=512,
-    players=(2, 5),
-    games=8,
-    horizon=16,
-    minibatches=2,
-    checkpoints=2,
+TOY = replace(
+    reader.RECIPE, steps=768, players=(2, 5), games=8, horizon=16, minibatches=2, checkpoints=2
 )
+COURSE = reader.Course(copying=256, trusting=512)
 
 
 def lessons_of(network, players, rng, **company):
@@ -136,26 +129,18 @@ def test_a_cunning_bluffer_makes_the_next_guess_miss_more_often(moves):
     assert hits[1] < hits[0] - 0.05
 
 
-@pytest.mark.parametrize(
-    "flags", [("--patience", "--secrecy"), ("--td-lambda", "--information-penalty")]
-)
-def test_two_flags_also_go_by_their_usual_names(flags):
-    settings = tyro.cli(reader.Settings, args=[flags[0], "0.5", flags[1], "0.25"])
-    assert settings == reader.Settings(patience=0.5, secrecy=0.25)
-
-
-def snapshots_of(settings, folder):
-    reader.main(replace(settings, out=folder))
+def snapshots_of(course, folder, start="champion"):
+    reader.train(replace(TOY, out=folder), course, start, Ranks())
     return [load_policy(path).digest for path in sorted(folder.glob("snapshot-*"))]
 
 
 @pytest.fixture(scope="module")
 def usual(tmp_path_factory):
-    return snapshots_of(TOY, tmp_path_factory.mktemp("usual"))
+    return snapshots_of(COURSE, tmp_path_factory.mktemp("usual"))
 
 
 def test_the_recipe_is_seeded(usual, tmp_path):
-    assert snapshots_of(TOY, tmp_path) == usual and len(usual) == 2
+    assert snapshots_of(COURSE, tmp_path) == usual and len(usual) == 2
     untrained = ReaderNetwork.from_policy("champion").to_policy()
     assert load_policy(tmp_path / "weights.npz").digest == usual[1] != untrained.digest
 
@@ -171,9 +156,9 @@ def test_the_recipe_resumes_where_it_stopped(usual, tmp_path, monkeypatch):
 
     monkeypatch.setattr(TrainingRun, "advance", stop_the_third)
     with pytest.raises(KeyboardInterrupt):
-        snapshots_of(TOY, tmp_path)
-    first, last = snapshots_of(TOY, tmp_path)
-    assert snapshots_of(TOY, tmp_path) == [first, last]
+        snapshots_of(COURSE, tmp_path)
+    first, last = snapshots_of(COURSE, tmp_path)
+    assert snapshots_of(COURSE, tmp_path) == [first, last]
     assert steps == [0, 256, 512, 512]  # only the lost update is repeated
     assert usual[0] == first != last
 
@@ -182,7 +167,8 @@ def test_a_version_1_checkpoint_resumes(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     shutil.copy(DATA / "weights_v1_slots.npz", "start.npz")
     shutil.copy(DATA / "checkpoint_v1_reader.npz", "checkpoint.npz")
-    reader.main(replace(TOY, out=tmp_path, start="start.npz"))
+    monkeypatch.setattr(reader, "RECIPE", TOY)
+    reader.main(tmp_path, TOY.steps, "start.npz", course=COURSE)
     assert "from step 512" in capsys.readouterr().out
     assert checkpoint(tmp_path)[0]["step"] == TOY.steps
 
@@ -191,5 +177,5 @@ def test_a_version_1_checkpoint_resumes(tmp_path, monkeypatch, capsys):
     "change", [{"bluffers": 0.6}, {"wary_slant": 5}, {"wary_entropy": 5}, {"caution": 0}]
 )
 def test_wariness_plays_no_part_until_the_trusting_moves_are_over(change, usual, tmp_path):
-    trusting, wary = snapshots_of(replace(TOY, **change), tmp_path)
+    trusting, wary = snapshots_of(replace(COURSE, **change), tmp_path)
     assert trusting == usual[0] and wary != usual[1]

@@ -1,11 +1,13 @@
 """The training scripts, at toy sizes."""
 
+import ast
 import json
 import re
+import shlex
 import shutil
 import signal
 import sys
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -22,18 +24,33 @@ from clans_env import (
     load_deck,
     load_policy,
 )
-from clans_env.arena import evaluate
-from clans_env.integrations.sb3 import SlotNetwork
-from clans_env.learn import TrainingRun, claim_folder, interrupted_by_termination
+from clans_env.cli import main as clans
+from clans_env.learn import (
+    SlotNetwork,
+    TrainingRun,
+    TrainingSettings,
+    claim_folder,
+    interrupted_by_termination,
+    train,
+)
+from clans_env.support.archives import write_archive
 from tests.helpers import on_another_thread
-from training import allseats, champion, exploit, habits, quickstart, recurrent, selfplay
+from tests.processes import ROOT
+from training import champion, duelist, habits, quickstart, reader, selfplay
 from training.champion import Lesson, blend
-from training.script import run_script
+from training.command import run
 
-DATA = Path(__file__).parents[1] / "data"
-TOY = {"width": 8, "depth": 1, "games": 8, "horizon": 16, "evaluation_games": 12, "bfloat16": "off"}
-ALLSEATS = allseats.Settings(
-    **TOY, steps=1024, players=(2, 5), minibatches=2, checkpoints=2, evaluate_against=("counter",)
+DATA = ROOT / "tests" / "data"
+TOY = {"width": 8, "depth": 1, "games": 8, "horizon": 16, "evaluation_games": 12}
+STAGE = replace(
+    champion.TABLES,
+    **TOY,
+    steps=1024,
+    players=(2, 5),
+    minibatches=2,
+    checkpoints=2,
+    evaluate_against=("counter",),
+    bfloat16=False,
 )
 SELFPLAY = selfplay.Settings(
     **TOY,
@@ -44,13 +61,10 @@ SELFPLAY = selfplay.Settings(
     pool_size=2,
     evaluate_against=("counter",),
 )
-RECURRENT = recurrent.Settings(
-    width=8, games=8, horizon=16, minibatches=2, steps=512, checkpoints=2, evaluation_games=15
-)
 TRAINERS = pytest.mark.parametrize(
     ("script", "settings"),
-    [(allseats, ALLSEATS), (selfplay, SELFPLAY), (recurrent, RECURRENT)],
-    ids=["allseats", "selfplay", "recurrent"],
+    [(champion.snapshots, STAGE), (selfplay.main, SELFPLAY)],
+    ids=["champion", "selfplay"],
 )
 
 
@@ -67,12 +81,12 @@ def test_the_quickstart_learns_and_reports(tmp_path, capsys, monkeypatch):
 
     monkeypatch.setattr(quickstart, "MaskablePPO", smaller)
     out = tmp_path / "agent.npz"
-    quickstart.main(quickstart.Settings(steps=130_000, out=out, evaluation_games=900))
+    quickstart.main(out, steps=170_000, evaluation_games=900)
     lines = capsys.readouterr().out.splitlines()
     assert "against counter" in lines[-1]
     assert "equal share 0.333" in lines[-1]
     assert float(lines[-1].split("[")[1].split(",")[0]) > 1 / 3  # the interval's low end
-    assert load_policy(out).digest
+    assert load_policy(out).env_version == 1
 
 
 class KeepsTheThree:
@@ -83,7 +97,7 @@ class KeepsTheThree:
 
 
 def test_habits_count_the_kept_card(capsys):
-    habits.main(habits.Settings(policy=f"{__name__}:KeepsTheThree", players=(3,), games=30))
+    habits.main(f"{__name__}:KeepsTheThree", players=(3,), games=30)
     assert "| 3 | 0%, 0%, 100%, 0%, 0% |" in capsys.readouterr().out
 
 
@@ -93,7 +107,7 @@ def test_a_blend_plays_the_mean_of_its_teachers_moves():
         teacher.biases["scores"].data[value - 1] = 12  # it names that value whenever it guesses
     pupil, rng = SlotNetwork(8, 1, seed=1), np.random.default_rng(0)
     lesson = Lesson(BatchEnv(16, 2), teachers, rng)
-    blend(pupil, [lesson], steps=20_000)
+    blend(pupil, [lesson], replace(champion.BLEND, steps=20_000, games=16, players=2))
     game = Game(2, seed=0)
     for move in AddExtra(0), Place([1, 2, 3, 4]), Place([1, 2, 3, 4]):
         game.step(move)
@@ -107,16 +121,24 @@ def test_the_champions_recipe_runs_its_stages_and_resumes_past_them(tmp_path, mo
     toy = {"steps": 1024, "checkpoints": 2, "minibatches": 2, "evaluate_against": ()} | TOY
     monkeypatch.setattr(champion, "TABLES", replace(champion.TABLES, **toy, players=(2, 5)))
     monkeypatch.setattr(champion, "DUELS", replace(champion.DUELS, **toy))
-    monkeypatch.setattr(champion, "BLEND_STEPS", 1)
-    settings, digests = champion.Settings(out=tmp_path, bfloat16="off", env_version=1), []
+    monkeypatch.setattr(champion, "BLEND", replace(champion.BLEND, steps=1, games=8))
+    digests = []
     for _ in range(2):
-        champion.main(settings)
+        champion.main(tmp_path)
         digests.append(load_policy(tmp_path / "weights.npz").digest)
     assert capsys.readouterr().out.count("Resuming") == 2
     snapshots = {load_policy(path).digest for path in tmp_path.glob("*/snapshot-*.npz")}
     assert len(snapshots) == 4
     assert digests[0] == digests[1] not in snapshots
-    assert load_policy(tmp_path / "weights.npz").env_version == 1
+    assert load_policy(tmp_path / "weights.npz").env_version == 0
+
+
+def test_no_recipe_leans_on_the_trainers_defaults():
+    tree = ast.parse((ROOT / "training" / "recipe.py").read_text("utf-8"))
+    plain = next(each.value for each in tree.body if isinstance(each, ast.Assign))
+    unstated = {each.name for each in fields(TrainingSettings)} - {x.arg for x in plain.keywords}
+    users = {"out", "seed", "deck", "position", "workers", "device", "threads", "bfloat16"}
+    assert unstated == users
 
 
 @TRAINERS
@@ -131,7 +153,7 @@ def test_a_killed_run_resumes_with_all_that_it_saved(script, settings, tmp_path,
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(TrainingRun, "save", die_after_half)
-        script.main(settings)
+        script(settings)
     header, arrays = checkpoint(tmp_path)
     assert header["step"] == settings.steps // 2
     assert any(name.startswith("optimizer") for name in arrays)
@@ -144,7 +166,7 @@ def test_a_killed_run_resumes_with_all_that_it_saved(script, settings, tmp_path,
         restored.append(checkpoint(tmp_path))
 
     monkeypatch.setattr(TrainingRun, "restore", save_again)
-    script.main(settings)
+    script(settings)
     np.testing.assert_equal(restored, [(header, arrays)])
     header, _ = checkpoint(tmp_path)
     assert header["step"] == settings.steps
@@ -155,9 +177,9 @@ def test_a_killed_run_resumes_with_all_that_it_saved(script, settings, tmp_path,
 
 @TRAINERS
 def test_a_version_1_checkpoint_resumes(script, settings, tmp_path, capsys):
-    name = script.__name__.removeprefix("training.")
+    name = "selfplay" if settings is SELFPLAY else "allseats"
     shutil.copy(DATA / f"checkpoint_v1_{name}.npz", tmp_path / "checkpoint.npz")
-    script.main(replace(settings, out=tmp_path))
+    script(replace(settings, out=tmp_path, env_version=0))
     assert f"from step {settings.steps // 2}" in capsys.readouterr().out
     assert checkpoint(tmp_path)[0]["step"] == settings.steps
 
@@ -167,9 +189,7 @@ def test_the_seed_decides_a_run_on_a_custom_deck(script, settings, tmp_path):
     digests = []
     for name, seed in (("a", 1), ("b", 1), ("c", 2)):
         out = tmp_path / name
-        script.main(
-            replace(settings, out=out, seed=seed, checkpoints=1, deck=DATA / "deck_v1.toml")
-        )
+        script(replace(settings, out=out, seed=seed, checkpoints=1, deck=DATA / "deck_v1.toml"))
         digests.append(load_policy(out / "weights.npz").digest)
     assert digests[0] == digests[1] != digests[2]
 
@@ -184,57 +204,96 @@ def test_another_runs_folder_is_refused_and_left_alone(tmp_path):
     shutil.copy(DATA / "checkpoint_v1_allseats.npz", path := tmp_path / "checkpoint.npz")
     before = path.read_bytes()
     with pytest.raises(ValueError, match="width = 8, not 16"):
-        allseats.main(replace(ALLSEATS, out=tmp_path, width=16))
+        champion.snapshots(replace(STAGE, out=tmp_path, width=16))
     assert [each.read_bytes() for each in tmp_path.iterdir()] == [before]
     path.write_bytes(before[:-100])
     with pytest.raises(ValueError, match="damaged"):
-        allseats.main(replace(ALLSEATS, out=tmp_path))
+        champion.snapshots(replace(STAGE, out=tmp_path))
+
+
+def test_a_run_that_0_3_began_with_its_default_version_resumes(tmp_path, capsys):
+    settings = replace(SELFPLAY, out=tmp_path, steps=1, env_version=0)
+    selfplay.main(settings)
+    header, arrays = checkpoint(tmp_path)
+    header["settings"]["env_version"] = None
+    write_archive(tmp_path / "checkpoint.npz", header, arrays)
+    with pytest.raises(ValueError, match="or env_version"):
+        selfplay.main(replace(settings, env_version=1))
+    selfplay.main(settings)
+    assert "Resuming" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["allseats", "recurrent", "exploit_script"])
+def test_a_retired_scripts_folder_draws_and_is_a_start(name, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("old").mkdir()
+    shutil.copy(DATA / f"checkpoint_v1_{name}.npz", "old/checkpoint.npz")
+    header, arrays = checkpoint(Path("old"))
+    assert clans(["curves", "old", "--out", "curves.png"]) == 0
+    shown = capsys.readouterr().out
+    assert header["curves"] and all(field[:8] in shown for field in header["curves"])
+
+    still = {"games": 8, "minibatches": 2, "steps": 1, "learning_rate": 0, "evaluate_against": ()}
+    train(out="new", start="old", **still)
+    own = "average/" if name == "allseats" else "network/"
+    for key, new in checkpoint(Path("new"))[1].items():
+        if key.startswith("network/"):  # version 1 may have added inputs
+            old = arrays[key.replace("network/", own)]
+            np.testing.assert_array_equal(new[..., : old.shape[-1]], old)
+    assert clans(["arena", "new/weights.npz", "--field", "random", "--games", "3"]) == 0
+
+
+def test_the_changelogs_commands_for_the_retired_scripts_run(tmp_path, monkeypatch, capsys):
+    text = (ROOT / "CHANGELOG.md").read_text("utf-8").partition("### Retired scripts")[2]
+    lines = text.replace("\\\n", "").replace("{0..19}", "19").splitlines()
+    commands = [shlex.split(line)[1:] for line in lines if line.startswith("clans ")]
+    small = {
+        "train": "--steps 1 --games 16 --evaluation-games 1",
+        "exploit": "--steps 16 --games 3 --max-rounds 1",
+    }
+    monkeypatch.chdir(tmp_path)
+    assert len(commands) == 4
+    for command in commands:
+        assert clans([*command, *small[command[0]].split()]) == 0, capsys.readouterr().err
+
+
+BAD = {
+    "--steps 0": "steps must be",
+    "--seed -1": "seed must be",
+    "--device abacus": "cannot use --device",
+    "--deck missing.toml": "missing.toml",
+}
 
 
 @pytest.mark.parametrize(
-    ("target", "start"), [("counter", "scratch"), (DATA / "weights_v1_slots.npz", "own-weights")]
-)
-def test_the_exploiter_reports_its_start_budget_and_interval(target, start, tmp_path, capsys):
-    toy = {"steps": 256, "batch_size": 64, "final_games": 40, "players": 2}
-    result = exploit.main(exploit.Settings(**TOY, **toy, policy=str(target), out=tmp_path))
-    report = json.loads((tmp_path / "result.json").read_text())
-    assert (report["start"], report["steps"], report["games"]) == (start, 256, 40)
-    assert report["ci95"] == list(result.ci95)
-    assert "lower bound" in capsys.readouterr().out
-
-
-@pytest.mark.parametrize(
-    ("flags", "message"),
+    ("script", "flags", "message"),
     [
-        (["--steps", "0"], "--steps must be above 0"),
-        (["--seed", "-1"], "--seed must be from 0"),
-        (["--players", "6"], "from 2 to 5"),
-        (["--device", "abacus"], "cannot use --device"),
-        (["--deck", "missing.toml"], "missing.toml"),
+        *(
+            (script, *each)
+            for script in (quickstart, selfplay, reader, duelist)
+            for each in BAD.items()
+        ),
+        (quickstart, "--players 6", "from 2 to 5"),
+        (selfplay, "--players 6", "from 2 to 5"),
+        (selfplay, "--bots duelist", "does not play at --players 3"),
+        (selfplay, "--pool-size 0", "pool_size"),
+        (selfplay, "--bot-weight -1", "bot_weight must be"),
+        (reader, "--caution nan", "--caution must be"),
+        (reader, "--hunters 0.8", "0.9 or less"),
+        (champion, "--scale 0", "--scale must be"),
+        (champion, "--workers 0", "workers must be"),
+        (habits, "duelist", "only at 2 players"),
     ],
 )
-@pytest.mark.parametrize("script", [quickstart, selfplay, allseats])
 def test_bad_flags_stop_before_anything_is_written(
     script, flags, message, tmp_path, monkeypatch, capsys
 ):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "argv", ["script", *flags])
+    monkeypatch.setattr(sys, "argv", ["script", *flags.split()])
     with pytest.raises(SystemExit) as stop:
-        run_script(script.Settings, script.main, None)
-    assert stop.value.code
-    assert message in f"{stop.value.code} {capsys.readouterr().err}"
+        run(script.main, None)
+    assert stop.value.code and message in f"{stop.value.code} {capsys.readouterr().err}"
     assert not list(tmp_path.iterdir())
-
-
-def test_the_exploiter_learns_to_read_a_fixed_placement(tmp_path):
-    target = f"{__name__}:KeepsTheThree"
-    small = {"width": 16, "depth": 1, "games": 256, "batch_size": 256, "learning_rate": 1e-2}
-    settings = exploit.Settings(
-        **small, policy=target, players=2, steps=40_000, checkpoints=1, final_games=600
-    )
-    result = exploit.main(replace(settings, out=tmp_path, bfloat16="off"))
-    by_counting = evaluate("counter", target, num_players=2, games=600)
-    assert result.ci95[0] > by_counting.ci95[1] + 0.1
 
 
 @TRAINERS
@@ -252,26 +311,18 @@ def test_a_run_saves_between_checkpoints_when_told_to_end(
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(TrainingRun, "advance", then_signal)
         with interrupted_by_termination():
-            script.main(settings)
+            script(settings)
     assert checkpoint(tmp_path)[0]["step"] == settings.steps // 4
     (tmp_path / f".{'0a' * 16}.tmp").touch()  # as a kill in the middle of a save leaves
-    on_another_thread(lambda: script.main(settings))
+    on_another_thread(lambda: script(settings))
     assert checkpoint(tmp_path)[0]["step"] == settings.steps
     assert not list(tmp_path.glob(".*"))
 
 
-@pytest.mark.parametrize(
-    ("script", "settings"),
-    [
-        (allseats, ALLSEATS),
-        (selfplay, SELFPLAY),
-        (champion, champion.Settings()),
-        (exploit, exploit.Settings(policy="random")),
-    ],
-)
+@TRAINERS
 def test_a_folder_in_use_is_refused(script, settings, tmp_path):
     with claim_folder(tmp_path), pytest.raises(OSError, match="Another run is writing"):
-        on_another_thread(lambda: script.main(replace(settings, out=tmp_path)))
+        on_another_thread(lambda: script(replace(settings, out=tmp_path)))
     assert not list(tmp_path.iterdir())
 
 
@@ -280,46 +331,29 @@ def test_the_quickstart_checks_its_output_before_it_trains(out, tmp_path, monkey
     shutil.copy(DATA / "checkpoint_v1_allseats.npz", tmp_path / "checkpoint.npz")
     monkeypatch.setattr(quickstart.MaskablePPO, "learn", None)
     with pytest.raises(OSError, match=r"Cannot write|is a clans-checkpoint file"):
-        quickstart.main(quickstart.Settings(out=tmp_path / out))
+        quickstart.main(tmp_path / out)
 
 
 @TRAINERS
 def test_diverged_training_is_called_that(script, settings, tmp_path):
     with pytest.raises(ValueError, match=r"diverged.*lower learning rate"):
-        script.main(replace(settings, out=tmp_path, learning_rate=1e4))
+        script(replace(settings, out=tmp_path, learning_rate=1e4))
 
 
-def test_an_exploiter_is_not_reused_once_its_target_plays_differently(tmp_path, monkeypatch):
-    toy = {"steps": 128, "batch_size": 64, "final_games": 4, "players": 2}
-    settings = exploit.Settings(**TOY, **toy, policy=f"{__name__}:KeepsTheThree", out=tmp_path)
-    assert exploit.main(settings) == exploit.main(settings)
-    monkeypatch.setattr(KeepsTheThree, "act", staticmethod(load_policy("counter").act))
-    with pytest.raises(ValueError, match="the target's play"):
-        exploit.main(settings)
-
-
-@pytest.mark.parametrize(
-    ("script", "settings", "flag"),
-    [
-        (selfplay, SELFPLAY, "bots"),
-        (selfplay, SELFPLAY, "evaluate_against"),
-        (allseats, ALLSEATS, "evaluate_against"),
-    ],
-)
-def test_a_run_is_not_resumed_once_a_bot_plays_differently(
-    script, settings, flag, tmp_path, monkeypatch, capsys
-):
+@pytest.mark.parametrize("flag", ["bots", "evaluate_against"])
+def test_a_run_is_not_resumed_once_a_bot_plays_differently(flag, tmp_path, monkeypatch, capsys):
+    script, settings = selfplay.main, SELFPLAY
     settings = replace(settings, out=tmp_path, steps=1, **{flag: (f"{__name__}:KeepsTheThree",)})
-    script.main(settings)
-    script.main(settings)
+    script(settings)
+    script(settings)
     assert "Resuming" in capsys.readouterr().out
     monkeypatch.setattr(KeepsTheThree, "act", staticmethod(load_policy("counter").act))
     with pytest.raises(ValueError, match="KeepsTheThree's play"):
-        script.main(settings)
+        script(settings)
 
 
 def test_a_run_knows_a_deck_by_its_cards_however_it_is_given(tmp_path):
-    settings, file = replace(ALLSEATS, out=tmp_path), DATA / "deck_v1.toml"
+    settings, file = replace(STAGE, out=tmp_path), DATA / "deck_v1.toml"
     for deck in (file, vars(load_deck(file)), load_deck(file)):
         with TrainingRun(settings, deck) as run:
             run.save({}, [])
@@ -327,30 +361,9 @@ def test_a_run_knows_a_deck_by_its_cards_however_it_is_given(tmp_path):
         TrainingRun(settings, None)
 
 
-def test_the_quickstart_trains_on_version_1(tmp_path):
-    out = tmp_path / "agent.npz"
-    quickstart.main(quickstart.Settings(steps=1, out=out, evaluation_games=3, env_version=1))
-    assert load_policy(out).env_version == 1
-
-
-@pytest.mark.parametrize(
-    ("script", "settings", "flag"),
-    [
-        (allseats, ALLSEATS, "start"),
-        (selfplay, replace(SELFPLAY, checkpoints=2), "start"),
-        (exploit, exploit.Settings(**TOY, policy="", batch_size=64, final_games=3), "policy"),
-    ],
-)
-def test_a_script_goes_on_from_weights_of_version_1(script, settings, flag, tmp_path):
-    SlotNetwork(8, 1, seed=0, env_version=1).to_policy().save(path := tmp_path / "start.npz")
-    script.main(replace(settings, out=tmp_path / "run", steps=256, **{flag: str(path)}))
-    assert load_policy(tmp_path / "run" / "weights.npz").env_version == 1
-
-
 @pytest.mark.parametrize("start", [None, str(DATA / "weights_v1_slots.npz")], ids=["new", "old"])
-@pytest.mark.parametrize(("script", "settings"), [(allseats, ALLSEATS), (selfplay, SELFPLAY)])
-def test_self_play_starts_on_version_1(script, settings, start, tmp_path):
-    script.main(replace(settings, out=tmp_path, steps=1, start=start, env_version=1))
+def test_self_play_is_on_version_1(start, tmp_path):
+    selfplay.main(replace(SELFPLAY, out=tmp_path, steps=256, checkpoints=2, start=start))
     assert load_policy(tmp_path / "weights.npz").env_version == 1
 
 
@@ -371,5 +384,5 @@ class KeepsTheThreeOnce:
 
 
 def test_habits_give_each_seat_its_memory(capsys):
-    habits.main(habits.Settings(policy=f"{__name__}:KeepsTheThreeOnce", players=(3,), games=30))
+    habits.main(f"{__name__}:KeepsTheThreeOnce", players=(3,), games=30)
     assert re.search(r"\| 3 \| 0%, 0%, \d\d%, 0%, \d\d% \|", capsys.readouterr().out)

@@ -3,41 +3,34 @@
 Its training takes two and a half hours of one core. Run the same command again to resume.
 """
 
-from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
-
-import tyro
 
 from training.baselines import page
 from training.baselines.measure import measure
 from training.baselines.methods import METHODS
 from training.baselines.results import Results, replace_file
-from training.script import DeckSettings, run_script
+from training.command import run
 
 
-@dataclass(frozen=True, kw_only=True)
-class Settings(DeckSettings):
-    out: Path = Path("runs/baselines")
-    """The folder for each method's results, tables.md and curves.png."""
-    methods: tuple[str, ...] = tuple(METHODS)
-    workers: int = 1
-    """Methods to run at once."""
+def main(
+    out: Path = Path("runs/baselines"), methods: tuple[str, ...] = tuple(METHODS), workers: int = 1
+) -> None:
+    """Run whatever the results lack.
 
-    seed: tyro.conf.Suppress[int] = 0
-    deck: tyro.conf.Suppress[None] = None
-
-    positive = ("workers",)
-
-
-def main(settings: Settings) -> None:
-    for name in set(settings.methods) - set(METHODS):
+    Args:
+        out: The folder for each method's results, tables.md and curves.png.
+        workers: Methods to run at once.
+    """
+    if workers < 1:
+        raise ValueError(f"--workers must be above 0, not {workers}.")
+    for name in set(methods) - set(METHODS):
         raise ValueError(f"There is no method {name!r}. Choose from: {', '.join(METHODS)}.")
-    out = settings.out.expanduser()
+    out = out.expanduser()
     paths = {name: out / f"{name}.jsonl" for name in METHODS}
-    jobs = [(METHODS[name], paths[name]) for name in dict.fromkeys(settings.methods)]
-    if settings.workers > 1:
-        with get_context("spawn").Pool(settings.workers) as pool:
+    jobs = [(METHODS[name], paths[name]) for name in dict.fromkeys(methods)]
+    if workers > 1:
+        with get_context("spawn").Pool(workers) as pool:
             pool.starmap(measure, jobs, chunksize=1)
     else:
         for job in jobs:
@@ -49,4 +42,4 @@ def main(settings: Settings) -> None:
 
 
 if __name__ == "__main__":
-    run_script(Settings, main, __doc__)
+    run(main, __doc__)

@@ -4,20 +4,23 @@ They are most of ours. Without them OpenSpiel's learners run several times as fa
 networks are not swamped by constants.
 """
 
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
+import pyspiel
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from clans_env import decode_observation
 from clans_env.learn import sample_actions
 
+Bytes = NDArray[np.int8]
 _PLAYOUTS = 1000  # at random, to find what varies
 
 
 class CompactGame:
-    def __init__(self, game: Any) -> None:
+    def __init__(self, game: pyspiel.Game) -> None:
         self.num_players, self.get_type = game.num_players, game.get_type
         rng, tensors, actions = np.random.default_rng(0), [], set()
         for _ in range(_PLAYOUTS):
@@ -40,16 +43,16 @@ class CompactGame:
 class CompactState:
     """A history, which keeps its children. Only the mover has an information state."""
 
-    def __init__(self, game: CompactGame, state: Any) -> None:
+    def __init__(self, game: CompactGame, state: pyspiel.State) -> None:
         self._game, self._state = game, state
         self._children: dict[int, CompactState] = {}
         self._tensor, self._legal = np.zeros(len(game.inputs), np.float32), []
+        self.is_terminal, self.is_chance_node = state.is_terminal, state.is_chance_node
+        self.current_player, self.returns = state.current_player, state.returns
+        self.chance_outcomes = state.chance_outcomes
         if state.is_player_node():
             self._tensor[:] = np.take(state.information_state_tensor(), game.inputs)
             self._legal = [game.actions.index(each) for each in state.legal_actions()]
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._state, name)
 
     def information_state_tensor(self, player: int | None = None) -> NDArray[np.float32]:
         return self._tensor
@@ -69,18 +72,19 @@ class CompactPolicy:
 
     env_version = 1
 
-    def __init__(self, game: CompactGame, networks: list[Any]) -> None:
+    def __init__(self, game: CompactGame, networks: Sequence[Callable[[Tensor], Tensor]]) -> None:
         self._game, self._networks = game, networks
 
-    def probabilities(self, observations: NDArray[Any], masks: NDArray[Any]) -> NDArray[Any]:
+    def probabilities(self, observations: Bytes, masks: Bytes) -> NDArray[np.float32]:
         seats = 1 - decode_observation(observations).first_player[:, 0]  # seat 0 is first
-        return np.asarray(self.of_seats(observations, masks, seats))
+        return self.of_seats(observations, masks, seats)
 
-    def act(self, observations: NDArray[Any], masks: NDArray[Any], rng: np.random.Generator) -> Any:
-        return sample_actions(self.probabilities(observations, masks), rng.random((len(masks), 1)))
+    def act(self, observations: Bytes, masks: Bytes, rng: np.random.Generator) -> NDArray[np.int64]:
+        probs = self.probabilities(observations, masks)
+        return np.asarray(sample_actions(probs, rng.random((len(masks), 1))))
 
     @torch.no_grad()
-    def of_seats(self, tensors: NDArray[Any], masks: NDArray[Any], seats: NDArray[Any]) -> Any:
+    def of_seats(self, tensors: Bytes, masks: Bytes, seats: Bytes) -> NDArray[np.float32]:
         """Return probabilities of the whole game's actions, from its information states."""
         inputs = torch.tensor(tensors[:, self._game.inputs], dtype=torch.float32)
         outputs = torch.stack([network(inputs) for network in self._networks])

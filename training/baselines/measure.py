@@ -7,14 +7,14 @@ from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import torch
 
+from clans_env import OpponentPool
 from clans_env.arena import evaluate, exploitability, run_suite
 from clans_env.endgames import exploitability as exact_exploitability
 from clans_env.learn import claim_files
-from training.baselines.methods import Method, Task
+from training.baselines.methods import Method, Task, Trained
 from training.baselines.results import FORMAT, SEARCH_SEED, Results, Run
 
 _CURVE_GAMES, _FINAL_GAMES, _EXPLOIT_GAMES = 2000, 8000, 120
@@ -39,7 +39,7 @@ def measure(method: Method, path: Path) -> None:
                 print(f"{path.stem} on {game}, seed {seed}, {settings}: {run.curve[-1][1]:.3f}")
 
 
-def _wanted(method: Method, results: Results) -> Iterator[tuple[Any, int, Any]]:
+def _wanted(method: Method, results: Results) -> Iterator[tuple[str | int, int, dict[str, float]]]:
     """Yield the search's runs and, once those are in `results`, the table's."""
     games, grid = list(method.study.moves), method.grid
     for values in product(*grid.values()) if grid else ():
@@ -48,7 +48,7 @@ def _wanted(method: Method, results: Results) -> Iterator[tuple[Any, int, Any]]:
         yield game, seed, results.best.settings if grid else {}
 
 
-def _run(method: Method, game: Any, moves: int, seed: int, settings: dict[str, float]) -> Run:
+def _run(method: Method, game: str | int, moves: int, seed: int, settings: dict[str, float]) -> Run:
     curve, seconds, hush = [], 0.0, io.StringIO()
     with TemporaryDirectory() as folder, redirect_stdout(hush), redirect_stderr(hush):
         start = time.process_time()
@@ -58,6 +58,7 @@ def _run(method: Method, game: Any, moves: int, seed: int, settings: dict[str, f
             start = time.process_time()
     scores = {}
     if isinstance(game, int) and seed != SEARCH_SEED:
+        assert not isinstance(policy, float | OpponentPool)  # which only the small games have
         quick = run_suite(policy, "quick", num_players=game).scores[0].train.mean.value
         exploited = exploitability(
             policy, num_players=game, games=_EXPLOIT_GAMES, seed=seed, method="search"
@@ -66,11 +67,12 @@ def _run(method: Method, game: Any, moves: int, seed: int, settings: dict[str, f
     return Run(game, seed, settings, round(seconds, 1), curve, scores)
 
 
-def _figure(policy: Any, game: Any, seed: int, final: bool) -> float:
+def _figure(policy: Trained, game: str | int, seed: int, final: bool) -> float:
     """Each seed meets its own deals, so that the spread of seeds includes the luck of play."""
     if isinstance(policy, float):
         return policy
     if isinstance(game, str):
         return exact_exploitability(policy, game)[game].mean
+    assert not isinstance(policy, OpponentPool)
     games = _FINAL_GAMES if final else _CURVE_GAMES
     return evaluate(policy, "champion", num_players=game, games=games, seed=2026 + seed).win_share

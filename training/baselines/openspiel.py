@@ -5,7 +5,6 @@ It has no generator to pass in, and seeds NumPy's and torch's global ones.
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pyspiel
@@ -18,7 +17,7 @@ from training.baselines.compact import CompactGame, CompactPolicy, CompactState
 Snapshots = Iterator[tuple[int, CompactPolicy]]  # with the moves used so far
 
 
-def load_game(name: str) -> Any:
+def load_game(name: str) -> pyspiel.Game:
     return pyspiel.load_game("python_clans_endgame", {"position": name})
 
 
@@ -64,7 +63,7 @@ def train_nfsp(
         yield made, CompactPolicy(game, [agent._avg_network for agent in agents])
 
 
-def _time_step(state: CompactState) -> Any:
+def _time_step(state: CompactState) -> rl_environment.TimeStep:
     observations = {
         "info_state": [state.information_state_tensor()] * 2,
         "legal_actions": [state.legal_actions()] * 2,
@@ -86,13 +85,13 @@ class _DeepCFR(deep_cfr.DeepCFRSolver):  # type: ignore[misc]
         buffers = [*self.advantage_buffers, self.strategy_buffer]
         return sum(int(each.add_calls) for each in buffers if each is not None)
 
-    def _traverse_game_tree(self, state: Any, player: int) -> Any:
+    def _traverse_game_tree(self, state: CompactState, player: int) -> float:
         if state is not self._root_node:
-            return super()._traverse_game_tree(state, player)
+            return float(super()._traverse_game_tree(state, player))
         self.allowed += self.quota
         while self.visited < self.allowed or self.advantage_buffers[player] is None:
             super()._traverse_game_tree(state, player)
-        return None
+        return 0.0  # nothing reads the root's value
 
 
 def train_deep_cfr(
@@ -119,7 +118,7 @@ def train_deep_cfr(
         yield solver.visited, CompactPolicy(game, [logits, logits])
 
 
-def cfr_plus(game: Any, iterations: int) -> float:
+def cfr_plus(game: pyspiel.Game, iterations: int) -> float:
     """Return the exploitability of tabular CFR+, which walks the whole tree in each iteration."""
     game = pyspiel.load_game(f"cached_tree(game={game})")
     solver = pyspiel.CFRPlusSolver(game)

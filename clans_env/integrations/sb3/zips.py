@@ -17,7 +17,7 @@ from clans_env.agents.policy import check_memory, check_turns, sample_actions
 from clans_env.envs.spaces import action_space
 from clans_env.integrations.sb3.export import without_torch
 from clans_env.integrations.sb3.normalization import Statistics, check_raw, statistics_for
-from clans_env.spec.arrays import ByteRows, Ints
+from clans_env.spec.arrays import ByteRows, FloatRows, Ints
 from clans_env.spec.observations import SIZES
 from clans_env.support.files import PathLike, user_path
 

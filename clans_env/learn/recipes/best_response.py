@@ -1,7 +1,6 @@
 """A best response learnt by PPO: the slot network on version 1, given exact beliefs as input."""
 
 from contextlib import ExitStack, closing
-from typing import Any
 
 import numpy as np
 import torch
@@ -31,7 +30,7 @@ class TrainedResponse:
     def __init__(self, model: Policy, network: SlotNetwork, samples: int) -> None:
         self._beliefs, self._network = Beliefs(model, samples), network
 
-    def initial_memory(self, count: int) -> NDArray[Any]:
+    def initial_memory(self, count: int) -> NDArray[np.void]:
         return self._beliefs.initial_memory(count)
 
     @torch.no_grad()
@@ -39,9 +38,9 @@ class TrainedResponse:
         self,
         observations: ArrayLike,
         action_masks: ArrayLike,
-        memory: NDArray[Any],
+        memory: NDArray[np.void],
         rng: np.random.Generator,
-    ) -> tuple[Ints, NDArray[Any]]:
+    ) -> tuple[Ints, NDArray[np.void]]:
         obs, masks = check_turns(observations, action_masks, 1)
         memory = self._beliefs.update(obs, memory, rng)
         log_probs = self._network(obs, masks, self._beliefs.cards(memory))[0]
@@ -77,19 +76,22 @@ def train_response(
         games=games,
         horizon=HORIZON,
         minibatches=-(-games * HORIZON // MINIBATCH),
+        epochs=1,
         learning_rate=5e-4,
         anneal=1,
         muon=False,
         averaging=0,
         gae_lambda=0.7,
+        clip=0.2,
         value_weight=0.25,
         placement_entropy=entropy,
         guess_entropy=entropy,
         early_entropy=1,
+        information_penalty=0,
     )
     trainer = Trainer(network, settings)
     rng = np.random.default_rng([seed, checkpoint.step if checkpoint else 0, 1])
-    trainer.collectors = [_Sparring(beliefs, ruleset, games, trainer.opponents, settings, rng)]
+    trainer.collectors = [_Sparring(beliefs, ruleset, trainer, rng)]
     keep_training(trainer, checkpoint, progress)
     return network
 
@@ -121,9 +123,12 @@ def keep_training(trainer: Trainer, checkpoint: Checkpoint | None, progress: boo
 class _Sparring(Collector):
     """Games against the target, in which the network is given its beliefs too."""
 
-    def __init__(self, beliefs: Beliefs, ruleset: RuleSet, games: int, *others: Any) -> None:
+    def __init__(
+        self, beliefs: Beliefs, ruleset: RuleSet, trainer: Trainer, rng: np.random.Generator
+    ) -> None:
+        games = trainer.settings.games
         self._beliefs, self._believed = beliefs, beliefs.initial_memory(games)
-        super().__init__(ruleset, games, *others)
+        super().__init__(ruleset, games, trainer.opponents, trainer.settings, rng)
 
     def _observe(self) -> Turns:
         turns = super()._observe()

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -12,6 +12,7 @@ from torch.nn import functional
 from clans_env.agents.duelist import network
 from clans_env.agents.duelist.features import RESPONDS
 from clans_env.agents.duelist.network import NAMES, SLOTS
+from clans_env.agents.duelist.nodes import Array
 from clans_env.agents.duelist.policy import DuelistPolicy
 from clans_env.agents.modules.state import Constant
 from clans_env.agents.networks.weights import Weights
@@ -34,32 +35,33 @@ _MIXING = {
     ),
     "policy_placements": np.eye(2 * VALUES) / 8,
 }
+A = TypeVar("A", Array, Tensor)
 
 
-class DuelistTargets(NamedTuple):
+class DuelistTargets(NamedTuple, Generic[A]):
     """What backups found at B nodes. Arrays by hand are (B, 2, 120), mover first."""
 
-    rows: Any
-    table: Any
-    beliefs: Any
-    weights: Any  # how much each hand counts
-    shares: Any  # (B,), the mover's
-    edges: Any  # what each hand adds to its holder's share
-    placements: Any  # the policy to learn, or zeros in other phases
-    legal: Any  # (B, 4, 12), by row and slot
-    guesses: Any  # (B, 4, 12, 5), the policy to learn, summed over the hands with each card
+    rows: A
+    table: A
+    beliefs: A
+    weights: A  # how much each hand counts
+    shares: A  # (B,), the mover's
+    edges: A  # what each hand adds to its holder's share
+    placements: A  # the policy to learn, or zeros in other phases
+    legal: A  # (B, 4, 12), by row and slot
+    guesses: A  # (B, 4, 12, 5), the policy to learn, summed over the hands with each card
 
 
 class DuelistReplay:
     """The targets of the last few `updates`. Each is drawn `reuse` times, on average."""
 
     def __init__(self, updates: int, reuse: int) -> None:
-        self._kept, self._share = deque[DuelistTargets](maxlen=updates), reuse / updates
+        self._kept, self._share = deque[DuelistTargets[Array]](maxlen=updates), reuse / updates
 
-    def add(self, targets: DuelistTargets) -> None:
+    def add(self, targets: DuelistTargets[Array]) -> None:
         self._kept.append(targets)
 
-    def draw(self, rng: np.random.Generator, device: torch.device) -> DuelistTargets:
+    def draw(self, rng: np.random.Generator, device: torch.device) -> DuelistTargets[Tensor]:
         drawn = []
         for targets in self._kept:
             size = len(targets.shares)
@@ -121,7 +123,7 @@ class DuelistNetwork(PortableNetwork):
         others += [self.biases[name] for name in names]
         return [torch.optim.Adam(others, betas=(0.9, 0.99), eps=1e-10, fused=True), Muon(hidden)]
 
-    def value_losses(self, targets: DuelistTargets) -> tuple[Tensor, Tensor]:
+    def value_losses(self, targets: DuelistTargets[Tensor]) -> tuple[Tensor, Tensor]:
         """Return the mean squared errors of the shares and of the edges, with large ones damped."""
         shares, edges = network.values(self._linear, self.depth, *targets[:3])
         by_node, by_hand = (
@@ -130,7 +132,7 @@ class DuelistNetwork(PortableNetwork):
         )
         return by_node.mean(), (by_hand * targets.weights).sum() / len(shares)
 
-    def policy_losses(self, targets: DuelistTargets) -> tuple[Tensor, Tensor]:
+    def policy_losses(self, targets: DuelistTargets[Tensor]) -> tuple[Tensor, Tensor]:
         """Return the cross-entropies of the guesses and of the placements."""
         tokens = network.policy_tokens(self._linear, self.depth, targets.rows, targets.table)
         legal = targets.legal[..., None]
@@ -152,7 +154,9 @@ class DuelistNetwork(PortableNetwork):
         mixing = self._constant(name)
         return mixing @ weight, mixing @ bias
 
-    def _linear(self, name: str, inputs: Tensor, plus: Any = None, relu: bool = False) -> Tensor:
+    def _linear(
+        self, name: str, inputs: Tensor, plus: Tensor | None = None, relu: bool = False
+    ) -> Tensor:
         if name in network.FIXED:
             return functional.linear(inputs, self._constant(name))
         outputs = functional.linear(inputs, *self._layer(name))

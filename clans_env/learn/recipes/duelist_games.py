@@ -1,7 +1,5 @@
 """The duelist's self-play. No hand is ever dealt: each move is backed up for all of them."""
 
-from typing import Any
-
 import numpy as np
 
 from clans_env.agents.duelist import backups, race
@@ -53,7 +51,7 @@ class DuelistGames:
         self._nodes = self._new_games(size)
         self.regrets: list[Array] = []  # of the last step's guesses
 
-    def step(self, weights: Weights, heat: float = 1) -> DuelistTargets:
+    def step(self, weights: Weights, heat: float = 1) -> DuelistTargets[Array]:
         """Back up every game's node, and move on. `heat` multiplies the temperatures."""
         self._evaluator, self._heat, self.regrets = Evaluator(weights), heat, []
         nodes, phases = self._nodes, self._nodes.states["phase"]
@@ -79,14 +77,14 @@ class DuelistGames:
         states["round"], states["phase"] = 1, spec.DEAL
         return Nodes.uniform(states)
 
-    def _deal(self, nodes: Nodes, targets: DuelistTargets, places: Ints) -> Nodes:
+    def _deal(self, nodes: Nodes, targets: DuelistTargets[Array], places: Ints) -> Nodes:
         targets.shares[places] = backups.value_of_deal(self._evaluator, nodes.states, self._rng)
         tables = backups.dealt(nodes.states, 1, self._rng)
         probs = backups.choose_extras(self._evaluator, tables)[0] + EXPLORATION
         rows = sample_actions(probs, self._rng.random((nodes.size, 1)))
         return backups.add_extras(tables).take(ROWS * np.arange(nodes.size) + rows)
 
-    def _place(self, nodes: Nodes, targets: DuelistTargets, places: Ints) -> Nodes:
+    def _place(self, nodes: Nodes, targets: DuelistTargets[Array], places: Ints) -> Nodes:
         nodes = Nodes.uniform(nodes.states)
         placed = begin_guessing(nodes, self._evaluator.placements(nodes))
         values, logits = self._evaluator.values(placed), np.log(placed.beliefs)
@@ -101,7 +99,7 @@ class DuelistGames:
         jitter = noise[:, :, np.arange(ROWS)[:, None], CARD_AT].sum(axis=2)
         return begin_guessing(nodes, softmax(logits + jitter))
 
-    def _guess(self, nodes: Nodes, targets: DuelistTargets, places: Ints) -> Nodes:
+    def _guess(self, nodes: Nodes, targets: DuelistTargets[Array], places: Ints) -> Nodes:
         tried = backups.expand_policy(self._evaluator, nodes)
         parents, children = tried.parents, tried.children
         after = self._evaluator.values(children.nodes)
@@ -162,18 +160,18 @@ class DuelistGames:
         weights = np.exp(np.maximum(step, -30)) + np.float32(2e-5)
         return np.asarray(weights / tried.per_node(weights)[parents])
 
-    def _temperature(self, part: float, stakes: Array) -> Any:
-        return self._heat * (LEAST_TEMPERATURE + part * stakes)
+    def _temperature(self, part: float, stakes: Array) -> Array:
+        return np.asarray(self._heat * (LEAST_TEMPERATURE + part * stakes))
 
 
-def blank_targets(evaluator: Evaluator, nodes: Nodes) -> DuelistTargets:
+def blank_targets(evaluator: Evaluator, nodes: Nodes) -> DuelistTargets[Array]:
     by_hand, by_slot = nodes.beliefs.shape, (nodes.size, ROWS, SLOTS)
     shapes = by_hand, nodes.size, by_hand, by_hand, by_slot, (*by_slot, VALUES)
     blanks = (np.zeros(shape, np.float32) for shape in shapes)
     return DuelistTargets(*evaluator.tokens(nodes), nodes.beliefs, *blanks)
 
 
-def set_values(targets: DuelistTargets, places: Any, nodes: Nodes, values: BySide) -> None:
+def set_values(targets: DuelistTargets[Array], places: Ints, nodes: Nodes, values: BySide) -> None:
     """Unlikely hands count for half, since a bluff is made with one."""
     shares = (values * nodes.beliefs)[:, 0].sum(axis=1)
     targets.shares[places] = shares

@@ -1,7 +1,7 @@
 """The reader's network in torch."""
 
 import math
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -28,11 +28,11 @@ from clans_env.spec.actions import GUESS
 from clans_env.spec.game import ROWS, VALUES
 
 
-def _places(record: Any, size: int, first: int = 0) -> dict[str, Tensor]:
+def _places(record: np.dtype[np.void], size: int, first: int = 0) -> dict[str, Tensor]:
     """Number the entries of each field of a record."""
     return {
         name: first + at // size + torch.arange(kind.itemsize // size).view(kind.shape)
-        for name, (kind, at) in record.fields.items()
+        for name, (kind, at, *_) in (record.fields or {}).items()
     }
 
 

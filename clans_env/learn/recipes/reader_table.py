@@ -6,11 +6,13 @@ of the readers' hands. "bluffer" is told it too, and looks ahead for moves that 
 """
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from torch import Tensor
 
+from clans_env.agents.modules.state import Array
 from clans_env.agents.policy import sample_actions
 from clans_env.agents.reader.belief_state import (
     POLICY_HEAD,
@@ -29,7 +31,7 @@ from clans_env.batch.seated import SeatedBatch
 from clans_env.game.ruleset import DeckSpec, RuleSet, draw_deals
 from clans_env.learn.recipes.bluffer import bluff, draw_tempers
 from clans_env.spec.actions import NUM_ACTIONS, PLACEMENTS
-from clans_env.spec.arrays import FloatRows, Ints
+from clans_env.spec.arrays import Flags, FloatRows, Ints
 from clans_env.spec.game import CLAN_AT, PLACEMENT, ROWS
 from clans_env.support.checks import brief
 
@@ -38,27 +40,40 @@ _SERIES, _STAYING = 6, 0.45  # players stay for another game by this chance, up 
 _READERS_AMONG_OTHERS = 0.15  # the chance that each other seat has a reader too
 _WATCHED = 0.2  # the share of the others' moves that become lessons
 _ROUNDS = 12  # longer games are rare, and teach nothing
+A = TypeVar("A", Array, Tensor)
 
 
-class Lessons(NamedTuple):
+class Lessons(NamedTuple, Generic[A]):
     """Moves to learn from, in a random order. The first five are `ReaderNetwork`'s arguments."""
 
-    samples: Any
-    masks: Any
-    cards: Any
-    styles: Any
-    roles: Any
-    actions: Any
-    odds: Any  # with which each action was chosen
-    plain_odds: Any  # with which the plain player would have chosen
-    leaks: Any  # the nats that a reader's guess told of its hand
-    contested: Any  # whether its table has none of the crowd
-    learning: Any  # whether the network chose. If not, the move is there to be foretold
-    hunting: Any
-    placing: Any
-    advantages: Any  # in win share
-    returns: Any  # by player
-    judged: Any  # whose returns count
+    samples: A
+    masks: A
+    cards: A
+    styles: A
+    roles: A
+    actions: A
+    odds: A  # with which each action was chosen
+    plain_odds: A  # with which the plain player would have chosen
+    leaks: A  # the nats that a reader's guess told of its hand
+    contested: A  # whether its table has none of the crowd
+    learning: A  # whether the network chose. If not, the move is there to be foretold
+    hunting: A
+    placing: A
+    advantages: A  # in win share
+    returns: A  # by player
+    judged: A  # whose returns count
+
+
+class _Step(NamedTuple):
+    """A move in every game. The shares go by game and seat."""
+
+    taught: Lessons[Array]  # with no credit yet
+    games: Ints  # of those lessons
+    seats: Ints  # by lesson, from its mover on
+    now: FloatRows
+    expected: FloatRows  # one move on
+    final: FloatRows
+    over: Flags
 
 
 class ReaderTable:
@@ -106,7 +121,7 @@ class ReaderTable:
 
     def play(
         self, policy: ReaderPolicy, moves: int, patience: float, hindsight: float, copying: bool
-    ) -> Lessons:
+    ) -> Lessons[Array]:
         """Play some moves in each game. While `copying`, the plain player makes them all.
 
         Returns are TD(`patience`). A move's advantage is what it is worth one step on, over every
@@ -129,7 +144,7 @@ class ReaderTable:
         order = self._rng.permutation(len(joined[0]))
         return Lessons(*(each[order] for each in joined))
 
-    def _step(self, network: Network, copying: bool) -> tuple[Any, ...]:
+    def _step(self, network: Network, copying: bool) -> _Step:
         batch, states, memory, games = self._batch, self._batch.states, self._memory, self._games
         movers = states["to_move"].astype(np.int64)
         holders = np.where(copying, _PLAIN, batch.holders[games, movers]).astype(np.int64)
@@ -150,7 +165,8 @@ class ReaderTable:
         seated = batch.holders[kept[:, None], seats]
         obs, masks = batch.observe(kept, movers[kept], self._plain.env_version)
         before = self._exposure(kept, movers[kept])
-        taught = Lessons(
+        unknown = np.empty(0, np.float32)
+        taught = Lessons[Array](
             samples=samples,
             masks=masks,
             cards=(states["cards"] * (states["status"] > 0))[kept[:, None], clans].reshape(
@@ -161,13 +177,13 @@ class ReaderTable:
             actions=actions[kept],
             odds=probs[kept],
             plain_odds=self._plain.probs(obs, masks.copy(), None, 1).astype(np.float32),
-            leaks=None,
+            leaks=unknown,
             contested=self._kinds[kept] < _CROWD,
             learning=learning[kept],
             hunting=hunting,
             placing=states["phase"][kept] == PLACEMENT,
-            advantages=None,
-            returns=None,
+            advantages=unknown,
+            returns=unknown,
             judged=((seated <= EXPLOITER) | copying) & ~hunting[:, None],
         )
         network.update(states, memory, games, actions)
@@ -176,7 +192,7 @@ class ReaderTable:
         batch.play(games, actions)
         over, final = batch.over(), self._shares(win_shares(states, memory, games), games)
         self._deal(games[over], final[over])
-        return taught, kept, seats, now, expected, final, over
+        return _Step(taught, kept, seats, now, expected, final, over)
 
     def _exposure(self, games: Ints, seats: Ints) -> NDArray[np.float32]:
         """Return the log-probability that an exploiter gives these seats' real hands."""

@@ -1,9 +1,10 @@
 """Fitting the duelist's values to one opponent, from what a value search finds in games with it."""
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from clans_env.agents.duelist.backups import value_of_deal
@@ -22,7 +23,7 @@ from clans_env.learn.recipes.duelist import DuelistNetwork, DuelistReplay, Dueli
 from clans_env.learn.recipes.duelist_games import EXPLORATION, blank_targets, set_values
 from clans_env.learn.settings import TrainingSettings
 from clans_env.learn.trainer import Trainer
-from clans_env.spec.arrays import Ints
+from clans_env.spec.arrays import Flags, Ints
 from clans_env.spec.game import PLACEMENT
 
 GAMES = 128  # each gives one turn between updates
@@ -39,9 +40,18 @@ def fit_values(
     progress: bool,
 ) -> DuelistPolicy:
     """Return the duelist, with the values of a best response that has played `steps` turns."""
-    duelist: Any = load_policy("duelist")
-    sizes: Any = {"games": GAMES, "horizon": 1, "minibatches": 4, "averaging": 0.1}
-    settings = TrainingSettings(steps=steps, seed=seed, learning_rate=0.001, **sizes)
+    duelist = cast(DuelistPolicy, load_policy("duelist"))
+    settings = TrainingSettings(
+        steps=steps,
+        seed=seed,
+        games=GAMES,
+        horizon=1,
+        minibatches=4,
+        epochs=1,
+        learning_rate=0.001,
+        anneal=1,
+        averaging=0.1,
+    )
     fitter = _Fitter(DuelistNetwork.from_weights(duelist._weights), settings)
     fitter.prepare(_Pupil(model, duelist, samples), target, ruleset)
     keep_training(fitter, checkpoint, progress)
@@ -55,7 +65,7 @@ class _Fitter(Trainer):
         self._batch, self._players = SeatedBatch(ruleset, GAMES), list[Player]()
         self._batch.holders[:, 1] = 1
 
-    def collect(self) -> Sequence[DuelistTargets]:
+    def collect(self) -> Sequence[DuelistTargets[Tensor]]:
         batch, pupil = self._batch, self._policies[0]
         self._players = self._players or [Player(each, self.rng) for each in self._policies]
         pupil.begin(Evaluator(self.network.to_weights(), responding=True), self.rng)
@@ -69,7 +79,7 @@ class _Fitter(Trainer):
         self._replay.add(DuelistTargets(*map(np.concatenate, zip(*pupil.found, strict=True))))
         return [self._replay.draw(self.rng, self.device)]
 
-    def loss(self, targets: DuelistTargets) -> Tensor:
+    def loss(self, targets: DuelistTargets[Tensor]) -> Tensor:
         shares, edges = self.network.value_losses(targets)
         self.log({"train/share_error": shares.sqrt(), "train/hand_error": edges.sqrt()})
         total: Tensor = 10 * (shares + edges)
@@ -86,11 +96,17 @@ class _Pupil(ValueSearch):
 
     def begin(self, evaluator: Evaluator, rng: np.random.Generator) -> None:
         self._evaluator, self._rng = evaluator, rng
-        self.found: list[DuelistTargets] = []
+        self.found: list[DuelistTargets[Array]] = []
 
-    def step(self, observations: Any, action_masks: Any, memory: Any, rng: Any) -> tuple[Ints, Any]:
+    def step(
+        self,
+        observations: ArrayLike,
+        action_masks: ArrayLike,
+        memory: NDArray[np.void],
+        rng: np.random.Generator,
+    ) -> tuple[Ints, NDArray[np.void]]:
         actions, memory = super().step(observations, action_masks, memory, rng)
-        anything = sample_actions(action_masks, rng.random((len(actions), 1)))
+        anything = sample_actions(np.asarray(action_masks), rng.random((len(actions), 1)))
         return np.where(rng.random(len(actions)) < EXPLORATION, anything, actions), memory
 
     def _note(self, nodes: Nodes, values: Array) -> None:
@@ -107,7 +123,7 @@ class _Pupil(ValueSearch):
         states["phase"] = PLACEMENT
         self._note_shares(Nodes.uniform(states), np.where(own_side(nodes), 1 - shares, shares))
 
-    def _note_deals(self, nodes: Nodes, chosen: Any) -> None:
+    def _note_deals(self, nodes: Nodes, chosen: Flags) -> None:
         if chosen.any():
             nodes = nodes.take(chosen)
             self._note_shares(nodes, value_of_deal(self._evaluator, nodes.states, self._rng))

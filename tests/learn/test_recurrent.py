@@ -1,4 +1,4 @@
-"""The recurrent network, its policy and its trainer. test_scripts.py has resuming and seeding."""
+"""The recurrent network, its policy and its trainer."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,23 +7,22 @@ import numpy as np
 import pytest
 import torch
 
-from clans_env import BatchEnv, Place, decode_observation, load_policy
+from clans_env import BatchEnv, OpponentPool, Place, decode_observation, load_policy
 from clans_env.agents import NetworkPolicy
 from clans_env.arena import evaluate
-from clans_env.learn import RecurrentNetwork, Trainer
-from training import recurrent
-from training.script import for_trainer
+from clans_env.learn import RecurrentNetwork, Trainer, TrainingSettings
+from examples import habit_bot
 
 DATA = Path(__file__).parents[1] / "data"
-TRAINED = DATA / "weights_v1_recurrent.npz"  # by the script, with its defaults
-TOY = recurrent.Settings(width=8, games=6, horizon=40, minibatches=2, series=2, evaluation_games=12)
+TRAINED = DATA / "weights_v1_recurrent.npz"  # against the bots with habits
+TOY = TrainingSettings(games=6, horizon=40, minibatches=2, series=2, opponents="random")
 
 
 def rollout(players, **settings):
-    network = RecurrentNetwork(TOY.width, seed=0)
+    network = RecurrentNetwork(8, seed=0)
     for head in ("scores", "value"):
         network.layers[head].weight.data *= 100
-    trainer = Trainer(network, for_trainer(TOY, players=players, opponents="random", **settings))
+    trainer = Trainer(network, replace(TOY, players=players, **settings))
     return network, trainer.collect()[0]
 
 
@@ -71,21 +70,22 @@ def test_a_stored_file_gives_the_outputs_that_it_gave_when_it_was_written(rng):
 
 
 def test_the_trained_agent_learns_its_opponents_in_the_arena():
-    result = evaluate(TRAINED, recurrent.habits(), games=1200, series=3)
+    pool = OpponentPool([*map(habit_bot.Habit, range(20))])
+    result = evaluate(TRAINED, pool, games=1200, series=3)
     assert result.gain_ci95[0] > 0
 
 
 def test_the_pool_has_no_habit_in_common(rng):
-    for row in zip(*recurrent.FAVOURITES, strict=True):
+    for row in zip(*habit_bot.FAVOURITES, strict=True):
         assert np.bincount(row).tolist() == [0, 4, 4, 4, 4, 4]
     batch = BatchEnv(1000, seed=0)
     batch.reset()
     placing = batch.step(batch.sample_actions())
-    actions = recurrent.Habit([5, 1, 2, 3]).act(placing.observation, placing.action_mask, rng)
+    actions = habit_bot.Habit("4").act(placing.observation, placing.action_mask, rng)
     assert (actions == Place([5, 1, 2, 3]).id).mean() == pytest.approx(0.7, abs=0.05)
 
 
-def test_mistakes_are_named(rng, tmp_path):
+def test_mistakes_are_named(rng):
     policy, network = load_policy(TRAINED), RecurrentNetwork(4)
     seen, masks = (turn := BatchEnv(2, env_version=1).reset()).observation, turn.action_mask
     assert policy.step(seen[:0], masks[:0], policy.initial_memory(0), rng)[0].shape == (0,)
@@ -99,14 +99,3 @@ def test_mistakes_are_named(rng, tmp_path):
         network(seen[None], masks[None], policy.initial_memory(2), np.ones((1, 2)))
     with pytest.raises(ValueError, match="load_policy"):
         NetworkPolicy.load(TRAINED)
-    with pytest.raises(ValueError, match="diverged"):
-        recurrent.main(replace(TOY, out=tmp_path, steps=2000, learning_rate=1e4))
-
-
-def test_a_run_against_a_bot_that_has_changed_is_not_resumed(tmp_path):
-    RecurrentNetwork(4, seed=0).to_policy().save(bot := tmp_path / "bot.npz")
-    settings = replace(TOY, out=tmp_path / "run", steps=1, bots=(str(bot), "counter"), horizon=4)
-    recurrent.main(settings)
-    RecurrentNetwork(4, seed=1).to_policy().save(bot)
-    with pytest.raises(ValueError, match=r"holds a run with .*'s weights"):
-        recurrent.main(settings)
