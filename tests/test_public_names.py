@@ -22,7 +22,7 @@ PUBLIC = {
     "clans_env.arena": """
         Exploitability exploitability evaluate_records
         Comparison PolicyError Report Result Standing compare cross_table evaluate identify
-        mixed_table run_suite Score plot_curves
+        mixed_table run_suite Score plot_curves Baseline BaselineRun
     """,
     "clans_env.clans_v0": "env raw_env",
     "clans_env.clans_v1": "env parallel_env raw_env",

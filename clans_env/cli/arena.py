@@ -66,7 +66,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = add_run_arguments(parser).add_argument
     add("--ratings", action="store_true", help="Elo and Nash averaging, from the cross-table")
-    add("--csv", type=user_path, metavar="FILE", help="one row for each result")
+    add("--csv", type=user_path, metavar="FILE", help="a row for each result and each method")
     add("--heat-map", type=user_path, metavar="FILE", help="the cross-tables as PNG, SVG or PDF")
 
 

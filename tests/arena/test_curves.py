@@ -44,7 +44,7 @@ def test_the_command_takes_labels_and_a_released_run(capsys):
     shutil.copy(Path(__file__).parents[1] / "data/checkpoint_v1_selfplay.npz", "old/checkpoint.npz")
     assert main(["curves", "$\\a$=a0", "$\\a$=a2", "b=lr=2", "c=old", "--out", "c.png"]) == 0
     rows = [line.split() for line in capsys.readouterr().out.splitlines()]
-    assert rows[1][0] == "$\\a$" and rows[1][-4:-1] == ["2", "300", "0.550"]
+    assert rows[1][:4] == ["$\\a$", "2", "300", "0.550"]
     assert (rows[2][0], rows[3][0]) == ("b", "c")
 
 

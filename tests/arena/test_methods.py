@@ -3,6 +3,7 @@
 `python -m tests.arena.test_methods` runs the simulations in full, for the figures in the docs.
 """
 
+import csv
 import json
 import sys
 from dataclasses import replace
@@ -179,6 +180,37 @@ def test_policies_with_one_label_are_compared_as_a_method(capsys):
     assert [each.seeds for each in report.comparisons] == [(3, 2), (3, 1), (2, 1)]
     assert report.methods[0].seed_shares == tuple(each.win_share for each in a)
     assert report.methods[2].ci95 == report.results[5].ci95
+
+
+def test_the_csv_has_a_row_for_each_method():
+    report = Report.load(FIXTURE)
+    report.write_csv("a.csv")
+    rows = list(csv.DictReader(Path("a.csv").read_text("utf-8").splitlines()))
+    assert [not row["seeds"] for row in rows].count(True) == len(report.results)
+    assert report.methods
+    for row, each in zip(rows[len(report.results) :], report.methods, strict=True):
+        assert (row["challenger"], row["field"]) == (each.method, each.field)
+        names = "players", "seeds", "win_share", "ci95_low", "ci95_high"
+        figures = each.players, len(each.seed_shares), each.win_share, *each.ci95
+        assert tuple(float(row[name]) for name in names) == figures
+
+
+def test_plain_numbers_get_welchs_test_on_any_scale():
+    first, second = [10, 31.5, 22, 48, 35], np.array([3.0, 4, 1, 9, 2, 6])
+    found, welch = compare(first, second), stats.ttest_ind(first, second, equal_var=False)
+    assert found.p_value == pytest.approx(welch.pvalue)
+    assert found.ci95 == pytest.approx(tuple(welch.confidence_interval()))
+    assert (found.seeds, found.significant, found.probability_of_improvement) == ((5, 6), True, 1)
+    assert str(found).startswith("first (5 seeds) minus second (6 seeds): +25.133 [")
+    assert found.detectable > found.ci95[1] - found.difference
+
+
+@pytest.mark.parametrize(
+    "bad", [[1], [], 2.0, [1, np.nan], [1, "2"], [1, True], [1, 1e200], np.ones((2, 2)), [3, 3]]
+)
+def test_numbers_that_cannot_be_compared_are_refused(bad):
+    with pytest.raises(ValueError, match=r"two or more seeds|must be a list|all the same"):
+        compare([1, 1], bad)
 
 
 def test_a_field_can_be_a_method_too(capsys):

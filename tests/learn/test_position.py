@@ -9,7 +9,6 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from clans_env import endgames, load_policy
 from clans_env.arena import plot_curves
-from clans_env.arena.stats.curves import table
 from clans_env.cli import main
 from clans_env.learn import TrainingSettings
 from clans_env.learn.rollouts import Collector, load_opponents, win_share
@@ -81,7 +80,7 @@ def test_a_checkpoint_that_knows_of_no_position_resumes_with_none(capsys):
     assert "Resuming" in capsys.readouterr().out
 
 
-def test_a_named_games_exact_exploitability_is_plotted():
+def test_a_named_games_exact_exploitability_is_plotted(capsys):
     found = []
     for seed in 0, 1:
         policy = toy("recurrent", f"run{seed}", position="scuffle-v0", seed=seed, width=8)
@@ -92,7 +91,9 @@ def test_a_named_games_exact_exploitability_is_plotted():
     assert exact.exploitability[-1] == pytest.approx((found[0].mean + found[1].mean) / 2)
     assert exact.exploitability_ci95[0, -1] < exact.exploitability[-1]
     assert exact.exploitability_ci95[1, -1] > exact.exploitability[-1]
-    assert f"{exact.exploitability[-1]:.3f}" in table([exact]).splitlines()[1]
+    assert main(["curves", "a=run0", "a=run1", "--baselines", "--out", "curves.png"]) == 0
+    ours, *others = capsys.readouterr().out.split("scuffle-v0\n")[-1].splitlines()
+    assert f"{exact.exploitability[-1]:.3f}" in ours and "NFSP (published)" in "".join(others)
     logged = EventAccumulator("run1").Reload().Scalars("exploitability")
     assert logged[-1].value == pytest.approx(found[1].mean)
 
@@ -101,4 +102,4 @@ def test_a_run_on_series_has_no_exact_curve():
     toy("slot", position="scuffle-v0", series=2)
     curves = plot_curves(["run"], "curves.png")
     assert [each.against for each in curves] == ["counter, 2 players", "champion, 2 players"]
-    assert "champion, 2 players, on scuffle-v0" in table(curves)
+    assert {each.position for each in curves} == {"scuffle-v0"}

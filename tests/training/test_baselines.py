@@ -17,44 +17,46 @@ from open_spiel.python.algorithms import get_all_states
 from PIL import Image
 
 from clans_env import OpponentPool, endgames
-from clans_env.arena import evaluate
+from clans_env.arena import Baseline, evaluate
+from clans_env.arena.stats.baselines import PUBLISHED
 from tests.training.kuhn import KUHN, by_openspiel
 from training import psro
 from training.baselines import __main__ as command
 from training.baselines import measure, methods, openspiel, page
 from training.baselines.compact import CompactGame
 from training.baselines.methods import METHODS, Method, Study, Task
-from training.baselines.results import Results, Run
 
 DOCS = Path(__file__).parents[2] / "docs"
 SMALLEST = endgames.ROUNDS[0]
 
 
 def published():
-    return {name: Results.read(DOCS / f"baselines/{name}.jsonl") for name in METHODS}
+    return {name: Baseline.read(PUBLISHED / f"{name}.jsonl") for name in METHODS}
 
 
-def test_the_page_shows_what_the_raw_results_say():
-    results, text = list(published().values()), (DOCS / "baselines.md").read_text("utf-8")
-    for table in page.tables(results):
-        assert f"\n\n{table}\n\n" in text
-    with Image.open(DOCS / "baselines/curves.png") as picture:
-        assert picture.info["Source"] == page.digest(results)
-
-
-def test_the_command_finds_nothing_left_to_run(tmp_path, monkeypatch):
-    out = shutil.copytree(DOCS / "baselines", tmp_path / "copy")
+@pytest.mark.draws
+def test_the_page_shows_what_the_command_makes_of_the_raw_results(tmp_path, monkeypatch, capsys):
+    assert {path.stem for path in PUBLISHED.iterdir()} == set(METHODS)
+    out, text = (
+        shutil.copytree(PUBLISHED, tmp_path / "copy"),
+        (DOCS / "baselines.md").read_text("utf-8"),
+    )
     monkeypatch.setattr(measure, "_run", lambda *run: pytest.fail(f"{run} is missing"))
     command.main(out)
-    assert (out / "tables.md").read_text("utf-8").count("| Method |") == 3
+    tables = (out / "tables.md").read_text("utf-8").strip().split("\n\n")
+    assert len(tables) == 6  # each with its caption
+    for block in [*tables, capsys.readouterr().out.split("\n\n")[0]]:
+        assert f"\n\n{block}\n\n" in text
+    for path in out / "curves.png", DOCS / "images" / "baselines.png":
+        with Image.open(path) as picture:
+            assert picture.info["Source"] == page.digest(list(published().values()))
 
 
 def test_methods_of_one_table_get_the_same_budget_and_search():
     for results in published().values():
-        budgets = dict(map(tuple, results.plan["moves"]))
-        assert len(results.search) == (4 if results.plan["grid"] else 0)
+        assert len(results.search) == (4 if results.grid else 0)
         for run in results.runs:  # a run ends with a whole update or traversal
-            assert 1 <= run.curve[-1][0] / budgets[run.game] < 1.04
+            assert 1 <= run.curve[-1][0] / results.moves[run.game] < 1.04
 
 
 def scripted(calls, task, quality):
@@ -82,14 +84,6 @@ def test_a_run_searches_on_its_own_seed_and_resumes(tmp_path):
     path.write_bytes(before[:-20])
     with pytest.raises(ValueError, match="damaged"):
         measure.measure(method, path)
-
-
-def test_an_interval_is_students_across_seeds():
-    runs = [
-        Run(endgames.ROUNDS[1], x, {}, 7.0, [[1, y]], {}) for x, y in enumerate([0.1, 0.2, 0.3])
-    ]
-    table = page.tables([Results({"title": "Mine"}, runs)])[0]
-    assert "| Mine |  | 0.200 ± 0.248 |  | 7 |" in table  # 4.303 × 0.1 / √3
 
 
 def test_an_unknown_method_is_refused(tmp_path):

@@ -231,7 +231,7 @@ def test_a_retired_scripts_folder_draws_and_is_a_start(name, tmp_path, monkeypat
     header, arrays = checkpoint(Path("old"))
     assert clans(["curves", "old", "--out", "curves.png"]) == 0
     shown = capsys.readouterr().out
-    assert header["curves"] and all(field[:8] in shown for field in header["curves"])
+    assert header["curves"] and all(field.rpartition(",")[0] in shown for field in header["curves"])
 
     still = {"games": 8, "minibatches": 2, "steps": 1, "learning_rate": 0, "evaluate_against": ()}
     train(out="new", start="old", **still)

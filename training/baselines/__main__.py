@@ -6,10 +6,10 @@ Its training takes two and a half hours of one core. Run the same command again 
 from multiprocessing import get_context
 from pathlib import Path
 
+from clans_env.arena import Baseline, plot_curves
 from training.baselines import page
 from training.baselines.measure import measure
 from training.baselines.methods import METHODS
-from training.baselines.results import Results, replace_file
 from training.command import run
 
 
@@ -35,10 +35,12 @@ def main(
     else:
         for job in jobs:
             measure(*job)
-    results = [Results.read(path) for path in paths.values() if path.exists()]
-    replace_file(out / "tables.md", ("\n\n".join(page.tables(results)) + "\n").encode())
-    replace_file(out / "curves.png", page.curves(results))
-    print(f"The tables are in {out / 'tables.md'}, and the curves beside it.")
+    results = [Baseline.read(path) for path in paths.values() if path.exists()]
+    print(page.search_table(results))
+    if any(len(run.curve) > 1 for each in results for run in each.runs):  # a solver has no curve
+        plot_curves([], out / "curves.png", baselines=out, table=out / "tables.md")
+        page.stamp(out / "curves.png", results)
+        print(f"The tables are in {out / 'tables.md'}, and the curves beside it.")
 
 
 if __name__ == "__main__":

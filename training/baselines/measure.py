@@ -11,11 +11,10 @@ from tempfile import TemporaryDirectory
 import torch
 
 from clans_env import OpponentPool
-from clans_env.arena import evaluate, exploitability, run_suite
+from clans_env.arena import Baseline, BaselineRun, evaluate, exploitability, run_suite
 from clans_env.endgames import exploitability as exact_exploitability
 from clans_env.learn import claim_files
 from training.baselines.methods import Method, Task, Trained
-from training.baselines.results import FORMAT, SEARCH_SEED, Results, Run
 
 _CURVE_GAMES, _FINAL_GAMES, _EXPLOIT_GAMES = 2000, 8000, 120
 
@@ -24,14 +23,14 @@ def measure(method: Method, path: Path) -> None:
     """Add to the results in `path` every run that they lack."""
     torch.set_num_threads(1)
     moves = method.study.moves
-    plan = {"title": method.title, "grid": method.grid, "moves": [*map(list, moves.items())]}
-    with claim_files([(path, FORMAT)]), ExitStack() as stack:
+    plan = method.title, method.grid, moves
+    with claim_files([(path, Baseline.FORMAT)]), ExitStack() as stack:
         # Adam's moments for a rare input decay into denormal numbers, which are slow.
         torch.set_flush_denormal(True)
         stack.callback(torch.set_flush_denormal, False)
-        results = Results.read(path) if path.exists() else Results(plan, [])
-        if results.plan != plan:
-            raise ValueError(f"{path} holds another plan: {results.plan}. Choose another --out.")
+        results = Baseline.read(path) if path.exists() else Baseline(*plan)
+        if (stored := (results.title, results.grid, results.moves)) != plan:
+            raise ValueError(f"{path} holds another plan: {stored}. Choose another --out.")
         for game, seed, settings in _wanted(method, results):
             if (game, seed, settings) not in (run[:3] for run in results.runs):
                 results.runs.append(run := _run(method, game, moves[game], seed, settings))
@@ -39,16 +38,18 @@ def measure(method: Method, path: Path) -> None:
                 print(f"{path.stem} on {game}, seed {seed}, {settings}: {run.curve[-1][1]:.3f}")
 
 
-def _wanted(method: Method, results: Results) -> Iterator[tuple[str | int, int, dict[str, float]]]:
+def _wanted(method: Method, results: Baseline) -> Iterator[tuple[str | int, int, dict[str, float]]]:
     """Yield the search's runs and, once those are in `results`, the table's."""
     games, grid = list(method.study.moves), method.grid
     for values in product(*grid.values()) if grid else ():
-        yield games[0], SEARCH_SEED, dict(zip(grid, values, strict=True))
+        yield games[0], Baseline.SEARCH_SEED, dict(zip(grid, values, strict=True))
     for game, seed in product(games, range(method.study.seeds)):
         yield game, seed, results.best.settings if grid else {}
 
 
-def _run(method: Method, game: str | int, moves: int, seed: int, settings: dict[str, float]) -> Run:
+def _run(
+    method: Method, game: str | int, moves: int, seed: int, settings: dict[str, float]
+) -> BaselineRun:
     curve, seconds, hush = [], 0.0, io.StringIO()
     with TemporaryDirectory() as folder, redirect_stdout(hush), redirect_stderr(hush):
         start = time.process_time()
@@ -57,14 +58,14 @@ def _run(method: Method, game: str | int, moves: int, seed: int, settings: dict[
             curve.append([used, round(_figure(policy, game, seed, used >= moves), 4)])
             start = time.process_time()
     scores = {}
-    if isinstance(game, int) and seed != SEARCH_SEED:
+    if isinstance(game, int) and seed != Baseline.SEARCH_SEED:
         assert not isinstance(policy, float | OpponentPool)  # which only the small games have
         quick = run_suite(policy, "quick", num_players=game).scores[0].train.mean.value
         exploited = exploitability(
             policy, num_players=game, games=_EXPLOIT_GAMES, seed=seed, method="search"
         )
         scores = {"quick": round(quick, 4), "exploit": round(exploited.win_share, 4)}
-    return Run(game, seed, settings, round(seconds, 1), curve, scores)
+    return BaselineRun(game, seed, settings, round(seconds, 1), curve, scores)
 
 
 def _figure(policy: Trained, game: str | int, seed: int, final: bool) -> float:

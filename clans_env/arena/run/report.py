@@ -23,6 +23,7 @@ from clans_env.arena.stats.results import (
     results_of,
 )
 from clans_env.arena.stats.scores import Score
+from clans_env.arena.stats.tables import csv_cell
 from clans_env.game.openings import opening_label
 from clans_env.support.checks import as_integer, brief, printable
 from clans_env.support.files import PathLike, user_path, write_atomically, write_json
@@ -154,7 +155,7 @@ class Report:
         return document | self._record
 
     def write_csv(self, path: PathLike) -> None:
-        """Write one row for each result, with its provenance."""
+        """Write a row for each result, with its provenance, and then one for each of `methods`."""
         run = self._provenance
         weights = {each["name"]: each["weights_sha256"] for each in run["policies"]}
         shared = {key: run[key] for key in ("suite", "seed", "package_version")} | {
@@ -171,6 +172,7 @@ class Report:
         columns += dict.fromkeys(name for each in self.results for name in _reply_cells(each))
         columns.append("detectable")
         columns += _adjusted_cells(self.results[0]) if self.results else []
+        columns += ["seeds"] * bool(self._methods)
         sheet = io.StringIO()
         writer = csv.DictWriter(sheet, columns, extrasaction="ignore")
         writer.writeheader()
@@ -183,8 +185,12 @@ class Report:
                 row["pool"] = json.dumps(self._pools[result.field], ensure_ascii=False)
             row["ci95_low"], row["ci95_high"] = result.ci95
             for role in ("challenger", "field"):
-                row[f"{role}_sha256"], row[role] = weights.get(row[role]), _cell(row[role])
+                row[f"{role}_sha256"], row[role] = weights.get(row[role]), csv_cell(row[role])
             writer.writerow(row)
+        for each in self.methods:
+            row = {"challenger": csv_cell(each.method), "field": csv_cell(each.field)}
+            row["ci95_low"], row["ci95_high"] = each.ci95
+            writer.writerow(vars(each) | shared | row | {"seeds": len(each.seed_shares)})
         with write_atomically(path) as file:
             file.write(sheet.getvalue().encode())
 
@@ -273,9 +279,3 @@ def _series_cells(result: Result) -> dict[str, Any]:
     for name, share, (low, high) in zip(names, shares, intervals, strict=True):
         cells |= {name: share, f"{name}_ci95_low": low, f"{name}_ci95_high": high}
     return cells
-
-
-def _cell(name: str) -> str:
-    """Keep a spreadsheet from running a name as a formula."""
-    name = printable(name)
-    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name

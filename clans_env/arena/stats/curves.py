@@ -1,21 +1,28 @@
-"""Learning curves with bands, from the folders of several training runs."""
+"""Learning curves with bands, from the folders of training runs and from baselines' results."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from clans_env.arena.stats.display import interval, short_name
+from clans_env.arena.stats.baselines import PUBLISHED, Baseline, BaselineRun, read_baselines
 from clans_env.arena.stats.methods import MAX_SEEDS
-from clans_env.arena.stats.seeds import Floats, scipy
+from clans_env.arena.stats.seeds import Floats, mean_and_band
+from clans_env.arena.stats.tables import EXACT, Final, check_table, write_table
+from clans_env.game.catalog import ROUNDS
+from clans_env.game.ruleset import DEFAULT_DECK, DEFAULT_MAX_ROUNDS
 from clans_env.support import archives
 from clans_env.support.checks import brief, listed, printable
 from clans_env.support.files import PathLike, is_file, user_path
 from clans_env.support.parsing import check_version
 from clans_env.support.plots import check_figure, new_figure, write_figure
-from clans_env.support.wrapping import tabulate
 
-_PANELS_ACROSS = 4
+Runs: TypeAlias = Sequence[PathLike] | Mapping[str, Sequence[PathLike]]
+
+_PANELS_ACROSS, _SHORT_LABEL = 3, 20
+_LOG_BEYOND = 5  # if some curves are this many times as long as others, steps go on a log scale
+_SCORES = {"quick": "quick suite", "exploit": "exploiter"}
 
 
 class Curve(NamedTuple):
@@ -50,25 +57,51 @@ class _Run(NamedTuple):
 
 
 def plot_curves(
-    runs: Sequence[PathLike] | Mapping[str, Sequence[PathLike]], path: PathLike
+    runs: Runs,
+    path: PathLike,
+    *,
+    baselines: bool | PathLike = False,
+    table: PathLike | None = None,
 ) -> list[Curve]:
     """Draw each method's mean and its 95% band as PNG, SVG or PDF, and return them.
 
     Runs that differ only in their seed are one method. A mapping names the methods, which are
-    otherwise named by the settings that tell them apart. This needs the `stats` extra.
+    otherwise named by the settings that tell them apart. `baselines` adds the published methods, or
+    those in a folder, for the same games, or for all if there are no runs. `table` is a .tex, .csv
+    or .md file for the final figures. This needs the `stats` extra.
     """
+    return plot_and_tabulate(runs, path, baselines, table)[0]
+
+
+def plot_and_tabulate(
+    runs: Runs, path: PathLike, baselines: bool | PathLike, table: PathLike | None
+) -> tuple[list[Curve], list[Final]]:
     check_figure(path, "stats")
+    if table is not None:
+        check_table(table)
+    methods = _methods(runs) if runs or not baselines else {}
+    curves = [curve for name, seeds in methods.items() for curve in _curves(name, seeds)]
+    finals = list(map(_final, curves))
+    if baselines:
+        found = read_baselines(PUBLISHED if baselines is True else baselines)
+        more = _beside(methods, finals, found) if methods else _of_baselines(found, "")
+        curves += [curve for curve, _ in more if curve]
+        finals += [final for _, final in more]
+    if not curves:
+        raise ValueError("There is no curve to draw. Name runs that were evaluated as they went.")
+    _draw(curves, path)
+    if table is not None:
+        write_table(finals, table)
+    return curves, finals
+
+
+def _methods(runs: Runs) -> dict[str, list[_Run]]:
     if isinstance(runs, Mapping):
         methods = {str(name): _read_all(folders) for name, folders in runs.items()}
         for run in (run for seeds in methods.values() for run in seeds):
             run.settings["start"] = bool(run.settings["start"])  # each seed may go on from its own
-    else:
-        methods = _grouped(_read_all(runs))
-    curves = [curve for name, seeds in methods.items() for curve in _curves(name, seeds)]
-    if not curves:
-        raise ValueError("There is no curve to draw. Name runs that were evaluated as they went.")
-    _draw(curves, path)
-    return curves
+        return methods
+    return _grouped(_read_all(runs))
 
 
 def _read_all(folders: Sequence[PathLike]) -> list[_Run]:
@@ -159,12 +192,70 @@ def _curves(method: str, runs: Sequence[_Run]) -> list[Curve]:
         points = [run.curves[against] for run in runs]
         steps = min(points, key=lambda each: each[0, -1])[0]
         shares = np.array([np.interp(steps, *each) for each in points])
-        mean, band = shares.mean(axis=0), None
-        if len(runs) > 1:
-            reach = scipy("special").stdtrit(len(runs) - 1, 0.975) / np.sqrt(len(runs))
-            band = np.clip(mean + np.outer([-reach, reach], shares.std(axis=0, ddof=1)), 0, 1)
-        curves.append(Curve(method, against, len(runs), steps, mean, band, position))
+        curves.append(Curve(method, against, len(runs), steps, *mean_and_band(shares), position))
     return curves
+
+
+def _final(curve: Curve) -> Final:
+    (mean, band), (field, _, players) = _shown(curve), curve.against.rpartition(", ")
+    measure = f"against {field}" if curve.exploitability is None else EXACT
+    ci95 = None if band is None else (float(band[0, -1]), float(band[1, -1]))
+    game, moves = curve.position or players, round(curve.steps[-1])
+    return Final(curve.method, game, measure, curve.seeds, moves, float(mean[-1]), ci95)
+
+
+def _beside(
+    methods: Mapping[str, Sequence[_Run]], own: Sequence[Final], baselines: Sequence[Baseline]
+) -> list[tuple[Curve | None, Final]]:
+    """Return what the baselines have in the games and measures of these runs."""
+    deck = {name: list(each) for name, each in asdict(DEFAULT_DECK).items()}
+    usual = {"deck": deck, "max_rounds": DEFAULT_MAX_ROUNDS, "series": 1}
+    for run in (run for seeds in methods.values() for run in seeds if not run.settings["position"]):
+        for name in (name for name in usual if run.settings.get(name) not in (None, usual[name])):
+            raise ValueError(
+                f"The run {brief(run.folder)} has another {name} than the baselines, so it played "
+                "another game. Leave out that run, or the baselines."
+            )
+    wanted, known = {each[1:3] for each in own}, _of_baselines(baselines, " (published)")
+    found = [(curve, final) for curve, final in known if final[1:3] in wanted]
+    if not found:
+        games = ", ".join(dict.fromkeys(final.game for _, final in known)) or "no game"
+        raise ValueError(
+            f"No baseline was measured as these runs were. There are baselines for {games}, and in "
+            "the full game a run's curve must be against champion. Leave out the baselines."
+        )
+    for label in methods.keys() & {final.method for _, final in found}:
+        raise ValueError(f"{brief(label)} names a baseline. Choose another label.")
+    return found
+
+
+def _of_baselines(baselines: Sequence[Baseline], mark: str) -> list[tuple[Curve | None, Final]]:
+    """Return each final figure, with its curve if it has one. The small games come first."""
+    games = dict.fromkeys(game for each in baselines for game in each.moves)
+    order = dict.fromkeys([*ROUNDS, *sorted(games, key=lambda game: isinstance(game, int))])
+    return [
+        found
+        for game in order
+        for each in baselines
+        if each.seeds(game)
+        for found in _of_baseline(each.title + mark, game, each.seeds(game))
+    ]
+
+
+def _of_baseline(
+    title: str, game: str | int, runs: Sequence[BaselineRun]
+) -> Iterator[tuple[Curve | None, Final]]:
+    moves, shares = np.array([run.curve for run in runs]).transpose(2, 0, 1)  # each (seeds, points)
+    against, position = f"champion, {game} players", None
+    if isinstance(game, str):
+        against, position, shares = archives.BEST_RESPONSE, game, (1 - shares) / 2
+    curve = Curve(title, against, len(runs), moves.mean(axis=0), *mean_and_band(shares), position)
+    final = _final(curve)._replace(seconds=round(np.median([run.seconds for run in runs])))
+    yield (curve, final) if len(curve.steps) > 1 else (None, final._replace(moves=None))
+    for name in runs[0].scores:
+        mean, band = mean_and_band(np.array([run.scores[name] for run in runs]))
+        ci95 = None if band is None else (float(band[0]), float(band[1]))
+        yield None, final._replace(measure=_SCORES.get(name, name), mean=float(mean), ci95=ci95)
 
 
 def _shown(curve: Curve) -> tuple[Floats, Floats | None]:
@@ -175,51 +266,37 @@ def _shown(curve: Curve) -> tuple[Floats, Floats | None]:
 
 
 def _field(curve: Curve) -> str:
-    return f"{curve.against}, on {printable(curve.position)}" if curve.position else curve.against
+    return ",\non ".join(printable(each) for each in (curve.against, curve.position) if each)
 
 
 def _draw(curves: Sequence[Curve], path: PathLike) -> None:
     fields = {_field(each): each.against for each in curves}
     methods = list(dict.fromkeys(each.method for each in curves))
     across, down = min(len(fields), _PANELS_ACROSS), -(-len(fields) // _PANELS_ACROSS)
-    size = 1.6 + 3.2 * across, 3.2 * down + 0.25 * len(methods)
+    listed_across = across if max(map(len, methods)) <= _SHORT_LABEL else 1
+    size = 1.6 + 3.2 * across, 3.2 * down + 0.25 * -(-len(methods) // listed_across)
     figure, lines = new_figure("stats", figsize=size, dpi=150), {}
     for place, (field, against) in enumerate(fields.items(), 1):
         exact, players = against == archives.BEST_RESPONSE, int(against.split()[-2])
         measure, par = ("exploitability", 0) if exact else ("win share", 1 / players)
         axes = figure.add_subplot(down, across, place, xlabel="million steps", ylabel=measure)
-        axes.set_title(f"against {printable(field)}", fontsize=10, parse_math=False)
+        axes.set_title(f"against {field}", fontsize=10, parse_math=False)
         axes.axhline(par, color="grey", linewidth=0.8)
-        for each in (each for each in curves if _field(each) == field):
-            steps, colour = each.steps / 1e6, f"C{methods.index(each.method)}"
+        own = [each for each in curves if _field(each) == field]
+        if max(ends := [each.steps[-1] for each in own]) > _LOG_BEYOND * min(ends):
+            axes.set_xscale("log")
+        for each in own:
+            steps, (lap, hue) = each.steps / 1e6, divmod(methods.index(each.method), 10)
+            colour, style = f"C{hue}", (".-", ".--", ".:")[lap % 3]  # there are ten colours
             seeds = "1 seed, so no band" if each.ci95 is None else f"{each.seeds} seeds, 95% band"
             mean, band = _shown(each)
-            [line] = axes.plot(steps, mean, ".-", color=colour)
+            [line] = axes.plot(steps, mean, style, color=colour)
             lines[f"{printable(each.method)} ({seeds})"] = line
             if band is not None:
                 axes.fill_between(steps, *band, color=colour, alpha=0.2, linewidth=0)
-    legend = figure.legend(lines.values(), lines, loc="outside lower center", frameon=False)
+    legend = figure.legend(
+        lines.values(), lines, loc="outside lower center", ncols=listed_across, frameon=False
+    )
     for text in legend.get_texts():
         text.set_parse_math(False)
     write_figure(figure, path)
-
-
-def table(curves: Sequence[Curve]) -> str:
-    """Show where each curve ends."""
-    tables: dict[str, list[list[str]]] = {}
-    for each in curves:
-        mean, band = _shown(each)
-        tables.setdefault("share" if each.exploitability is None else "exploitability", []).append(
-            [
-                short_name(each.method),
-                _field(each._replace(against=short_name(each.against))),
-                str(each.seeds),
-                f"{each.steps[-1]:,.0f}",
-                f"{mean[-1]:.3f}",
-                "-" if band is None else interval(band[:, -1].tolist()),
-            ]
-        )
-    return "\n\n".join(
-        tabulate([["method", "against", "seeds", "step", measure, "95% interval"], *rows], 2)
-        for measure, rows in tables.items()
-    )

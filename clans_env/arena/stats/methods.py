@@ -4,17 +4,20 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import NamedTuple
+from numbers import Real
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from clans_env.arena.stats import seeds
 from clans_env.arena.stats.display import interval, short_name
 from clans_env.arena.stats.results import Comparison, Result, check_paired, compare_policies
-from clans_env.support.checks import brief, listed
+from clans_env.support.checks import as_finite, brief, listed
 from clans_env.support.wrapping import tabulate
 
 MAX_SEEDS = 1000
+_LARGEST = 1e100  # of a plain number, whose square must not overflow
+Compared: TypeAlias = Result | Sequence[Result] | Sequence[float] | seeds.Floats
 
 
 @dataclass(frozen=True)
@@ -55,12 +58,15 @@ class Group(NamedTuple):
         return MethodResult(first.players, self.method, self.field, mean, ci95, shares)
 
 
-def compare(first: Result | Sequence[Result], second: Result | Sequence[Result]) -> Comparison:
+def compare(first: Compared, second: Compared) -> Comparison:
     """Say whether two policies, or two methods, differ by more than luck on the same deals.
 
     A method is a list of results, one for each training seed, and needs the `stats` extra. A result
     on its own is a fixed policy, such as a baseline, whose luck of training is not in question.
+    Two methods may also be lists of plain numbers, such as their seeds' exploitabilities.
     """
+    if _is_plain(first) or _is_plain(second):
+        return _compare_numbers(_numbers("first", first), _numbers("second", second))
     groups = _group("first", first), _group("second", second)
     results = [row[0] for group in groups for row in group.results]
     for result in results[1:]:
@@ -84,10 +90,51 @@ def compare_groups(first: Group, second: Group) -> Comparison:
         ci95=(low, high),
         p_value=mean.p_value,
         significant=not low <= 0 <= high,
-        detectable=mean.detectable,
+        detectable=min(1.0, mean.detectable),
         seeds=counts,
         probability_of_improvement=above[0] if above else None,
         probability_ci95=above[1:] if above else None,
+    )
+
+
+def _is_plain(given: object) -> bool:
+    if isinstance(given, list | tuple):
+        return any(isinstance(each, Real) for each in given[:1])
+    return isinstance(given, np.ndarray)
+
+
+def _numbers(which: str, given: object) -> list[float]:
+    items = [given] if isinstance(given, Result) else listed(which, given, MAX_SEEDS)
+    numbers = [x for x in map(as_finite, items) if x is not None and abs(x) < _LARGEST]
+    if len(numbers) < max(len(items), 2):
+        raise ValueError(
+            f"To compare plain numbers, give each method a finite one for each of two or more "
+            f"seeds. The {which} has {brief(given)}."
+        )
+    return numbers
+
+
+def _compare_numbers(first: list[float], second: list[float]) -> Comparison:
+    if not any(np.ptp(each) > 1 / _LARGEST for each in (first, second)):
+        raise ValueError(
+            "Each method's numbers are all the same, which shows nothing of the luck of training. "
+            "Give each seed's own, with more digits."
+        )
+    mean, above = seeds.plain_difference(first, second), seeds.improvement(first, second)
+    low, high = mean.ci95(-np.inf, np.inf)
+    return Comparison(
+        players=None,
+        first="first",
+        second="second",
+        field="",
+        difference=mean.value,
+        ci95=(low, high),
+        p_value=mean.p_value,
+        significant=not low <= 0 <= high,
+        detectable=mean.detectable,
+        seeds=(len(first), len(second)),
+        probability_of_improvement=above[0],
+        probability_ci95=above[1:],
     )
 
 

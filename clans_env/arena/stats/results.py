@@ -113,7 +113,7 @@ def _describe(difference: float, interval: tuple[float, float]) -> str:
 class Comparison:
     """The first policy's or method's win share minus the second's, paired by deal or series."""
 
-    players: int
+    players: int | None  # plain numbers have none, and no field
     first: str
     second: str
     field: str
@@ -133,13 +133,14 @@ class Comparison:
             for name, seeds in zip((self.first, self.second), self.seeds, strict=True)
         )
         difference = _describe(self.difference, self.ci95)
-        lines = [printable(f"{first} minus {second}, against {self.field}: {difference}")]
+        against = f", against {self.field}" if self.players else ""
+        lines = [printable(f"{first} minus {second}{against}: {difference}")]
         if self.detectable is not None:
             lines.append(f"The smallest difference that this can detect is {self.detectable:.3f}.")
         if self.probability_ci95:
             low, high = self.probability_ci95
             lines.append(
-                "One run of the first does better than one of the second with probability "
+                "One run of the first scores higher than one of the second with probability "
                 f"{self.probability_of_improvement:.2f} [{low:.2f}, {high:.2f}]."
             )
         return "\n  ".join(lines)

@@ -1,4 +1,4 @@
-"""Inference over training seeds that were all measured on the same deals."""
+"""Inference over training seeds."""
 
 import math
 from collections.abc import Sequence
@@ -24,9 +24,9 @@ class Mean(NamedTuple):
     error: float
     degrees_of_freedom: float
 
-    def ci95(self, low: float) -> tuple[float, float]:
+    def ci95(self, low: float, high: float = 1.0) -> tuple[float, float]:
         reach = self._quantile(0.975) * self.error
-        return max(low, self.value - reach), min(1.0, self.value + reach)
+        return max(low, self.value - reach), min(high, self.value + reach)
 
     @property
     def p_value(self) -> float:
@@ -35,10 +35,25 @@ class Mean(NamedTuple):
 
     @property
     def detectable(self) -> float:
-        return min(1.0, (self._quantile(0.975) + self._quantile(POWER)) * self.error)
+        return (self._quantile(0.975) + self._quantile(POWER)) * self.error
 
     def _quantile(self, level: float) -> float:
         return float(scipy("special").stdtrit(self.degrees_of_freedom, level))
+
+
+def mean_and_band(shares: Floats) -> tuple[Floats, Floats | None]:
+    """Return the mean of (seeds, ...), and Student's 95% interval (2, ...), cut off at 0 and 1."""
+    mean, seeds = shares.mean(axis=0), len(shares)
+    if seeds == 1:
+        return mean, None
+    reach = scipy("special").stdtrit(seeds - 1, 0.975) * shares.std(axis=0, ddof=1) / np.sqrt(seeds)
+    return mean, np.clip([mean - reach, mean + reach], 0, 1)
+
+
+def plain_difference(first: Sequence[float], second: Sequence[float]) -> Mean:
+    """Estimate one method's mean minus another's, from nothing but a number for each seed."""
+    terms = [(float(np.var(each, ddof=1)) / len(each), len(each) - 1) for each in (first, second)]
+    return _welch(float(np.mean(first) - np.mean(second)), terms, 0.0)
 
 
 def method_mean(shares: Floats) -> Mean:
@@ -68,12 +83,17 @@ def _mean(by_deal: Floats, methods: Sequence[Floats], low: float) -> Mean:
         shared -= own / seeds
         # Seeds that agree better than their luck of play allows do so by chance.
         terms.append((max(float(means.var(ddof=1)), own) / seeds, seeds - 1))
-    variance = sum(term for term, _ in terms) + max(shared, 0.0)
+    return _welch(float(by_deal.mean()), terms, max(shared, 0.0))
+
+
+def _welch(value: float, terms: Sequence[tuple[float, int]], known: float) -> Mean:
+    """Join a `known` variance to estimated ones, each of which has its degrees of freedom."""
+    variance = sum(term for term, _ in terms) + known
     # Welch's degrees of freedom, but capped: they run high when few seeds agree by chance.
     freedoms = [free for _, free in terms]
     most = min(sum(freedoms), 2 * min(freedoms) - 1)
     inverse = sum((term / variance) ** 2 / free for term, free in terms)
-    return Mean(float(by_deal.mean()), math.sqrt(variance), 1 / max(inverse, 1 / most))
+    return Mean(value, math.sqrt(variance), 1 / max(inverse, 1 / most))
 
 
 def improvement(first: Sequence[float], second: Sequence[float]) -> tuple[float, float, float]:
