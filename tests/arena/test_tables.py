@@ -101,7 +101,7 @@ def test_a_label_stays_text():
         r"| =a\_b \& 5% {x} \$y\$ #\~^\\ \<b\>\|\[c\](d) \*e\* \`f\` --'"
         r'"\\x1b\\né | 1 | 500,000 | 0.100 |'
     )
-    assert table("t.tex", {LABEL: ["a0"]}).splitlines()[4] == (
+    assert table("t.tex", {LABEL: ["a0"]}).splitlines()[5] == (
         r"=a\_b \& 5\% \{x\} \$y\$ \#\textasciitilde{}\textasciicircum{}\textbackslash{} "
         r"\textless{}b\textgreater{}\textbar{}{[}c](d) {*}e{*} {`}f{`} {-}{-}{'}\texttt{\char34}"
         r"\textbackslash{}x1b\textbackslash{}né & 1 & 500,000 & 0.100 \\"

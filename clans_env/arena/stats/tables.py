@@ -130,11 +130,9 @@ def _latex(finals: Sequence[Final]) -> str:
         header, *lines = (" & ".join(map(escaped, row)) + r" \\" for row in rows)
         begin = rf"\begin{{tabular}}{{l{'r' * (len(rows[0]) - 1)}}}"
         tabular = [begin, r"\hline", header, r"\hline", *lines, r"\hline", r"\end{tabular}"]
-        blocks += [
-            "\n".join(tabular),
-            rf"\smallskip{{\footnotesize {escaped(caption)}\par}}\medskip",
-        ]
-    return "\n\n".join(blocks) + "\n"
+        blocks += ["\n".join(tabular), rf"\smallskip {escaped(caption)}\par\medskip"]
+    # Small and tight, so that two measures fit across an article's page.
+    return "{\\footnotesize\\setlength{\\tabcolsep}{3pt}%\n" + "\n\n".join(blocks) + "}\n"
 
 
 def _csv(finals: Sequence[Final]) -> str:
