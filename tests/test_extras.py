@@ -17,9 +17,9 @@ EXTRAS = {
     "starlette": "web",
     "uvicorn": "web",
     "pyspiel open_spiel": "openspiel",
-    "jax": "jax",
+    "jax flax rich": "jax",  # Flax imports Rich
 }
-ON_DEMAND = """distributed flax matplotlib onnx onnxruntime pgx psutil rich rlcard scipy
+ON_DEMAND = """distributed matplotlib onnx onnxruntime pgx psutil rlcard scipy
 tensorboard threadpoolctl tyro"""
 
 
@@ -65,8 +65,8 @@ def test_a_module_that_waits_for_a_library_names_its_extra(stage, libraries, sta
 
 
 def test_no_module_needs_any_other_library_to_be_imported(stages):
-    assert list(stages[-1]) == ["training"]
-    assert all('pip install ".[train]"' in errors["training"] for errors in stages)
+    assert not stages[-1]
+    assert all('pip install ".[train]"' in errors["training"] for errors in stages[:-1])
 
 
 def test_learn_needs_only_torch(stages):
