@@ -97,10 +97,10 @@ class Lesson:
 class Blender(Trainer):
     """Its collectors are lessons."""
 
-    def collect(self) -> list[Watched]:
+    def collect(self) -> list[Watched]:  # type: ignore[override]
         return [lesson.watch(self.device) for lesson in self.collectors]
 
-    def loss(self, moves: Watched) -> Tensor:
+    def loss(self, moves: Watched) -> Tensor:  # type: ignore[override]
         log_probs, values = self.network(moves.observations, moves.masks)
         costs: Tensor = (values - moves.values).square() - (moves.probs * log_probs).sum(dim=1)
         return costs.mean()

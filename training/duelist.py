@@ -51,7 +51,7 @@ class DuelistTrainer(Trainer):
         self.optimizers = [*network.optimizers("value"), *network.optimizers("policy")]
         self.trailing, self.replay = network.to_weights(), DuelistReplay(BUFFER, REUSE)
 
-    def collect(self) -> list[DuelistTargets[Tensor]]:
+    def collect(self) -> list[DuelistTargets[Tensor]]:  # type: ignore[override]
         settings, latest = self.settings, self.network.to_weights()
         heat = np.interp(self.step / settings.steps, (0.25, 0.7), (1, FINAL_HEAT)).item()
         if not self.collectors:
@@ -69,7 +69,7 @@ class DuelistTrainer(Trainer):
             self.log({"train/regret": np.concatenate(games.regrets).mean()})
         return [self.replay.draw(self.rng, self.device)]
 
-    def loss(self, targets: DuelistTargets[Tensor]) -> Tensor:
+    def loss(self, targets: DuelistTargets[Tensor]) -> Tensor:  # type: ignore[override]
         shares, edges = self.network.value_losses(targets)
         guesses, placements = self.network.policy_losses(targets)
         self.log({"train/share_error": shares.sqrt(), "train/hand_error": edges.sqrt()})

@@ -99,7 +99,7 @@ class ReaderTrainer(Trainer):
         super().__init__(network, settings, ranks)
         self.course = self.stage = course
 
-    def collect(self) -> list[Lessons[Tensor]]:
+    def collect(self) -> list[Lessons[Tensor]]:  # type: ignore[override]
         settings, stage, policy, played = self.settings, self.course, self.network.to_policy(), []
         if self.step < stage.trusting:  # wary from the start, it would never learn to read
             entropy = settings.placement_entropy
@@ -117,12 +117,12 @@ class ReaderTrainer(Trainer):
             played.append(Lessons(*(torch.from_numpy(each).to(self.device) for each in moves)))
         return played
 
-    def update(self, played: Sequence[Lessons[Tensor]]) -> None:
+    def update(self, played: Sequence[Lessons[Tensor]]) -> None:  # type: ignore[override]
         super().update(played)
         if self.step < self.course.copying:
             self.network.adopt_plain_style()
 
-    def loss(self, moves: Lessons[Tensor]) -> Tensor:
+    def loss(self, moves: Lessons[Tensor]) -> Tensor:  # type: ignore[override]
         """PPO's loss on its own moves, and what it learns by watching: moves and values."""
         stage, (log_probs, plain, shares, slant) = self.stage, self.network(*moves[:5])
         players, made = shares.shape[1], moves.actions[:, None]

@@ -66,7 +66,7 @@ class Trainer:
 
         self.device = check_device(ranks.own_device(settings.device))
         self.rng = np.random.default_rng([settings.seed, self.step, ranks.rank])
-        self.network: Any = network.to(self.device)
+        self.network: Any = network.to(self.device)  # a subclass may call whatever it has
         set_to_play(network)
         self.average = self.copy(network) if settings.averaging else network
         self.networks = {"network": network}
@@ -123,7 +123,7 @@ class Trainer:
             yield {name: float(sum(each) / len(each)) for name, each in figures.items()}
 
     @torch.no_grad()
-    def collect(self) -> Sequence[Any]:
+    def collect(self) -> Sequence[Moves]:
         """Play with the present network. Return `Moves` for each player count.
 
         A subclass with a loss of its own may return any named tuples of arrays.
@@ -162,7 +162,7 @@ class Trainer:
         """Return the reward (B,) that each move takes from its maker, for the others to share."""
         return torch.zeros_like(moves.values)
 
-    def update(self, played: Sequence[Any]) -> None:
+    def update(self, played: Sequence[Moves]) -> None:
         """Take a step of gradient descent for each minibatch, which has a part of every batch."""
         settings, parameters = self.settings, []
         for optimizer, rate in zip(self.optimizers, self.learning_rates(), strict=True):
@@ -190,7 +190,7 @@ class Trainer:
                 self.log({"train/gradient_norm": norm})
         self.log({"train/learning_rate": self.learning_rate()})
 
-    def loss(self, moves: Any) -> Tensor:
+    def loss(self, moves: Moves) -> Tensor:
         """Return a minibatch's loss."""
         log_probs, values = moves.replay(self.network)
         policy_loss = self.policy_losses(moves, log_probs)

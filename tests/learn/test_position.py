@@ -20,8 +20,8 @@ OPEN = {"players": 2, "rows": [[0], [1], [2], [3]]}
 
 
 def collector_of(position, **settings):
-    settings = TrainingSettings(position=position, **settings)
-    shared = load_opponents(["random"]), settings, np.random.default_rng(0)
+    settings = TrainingSettings(position=position, opponents="random", **settings)
+    shared = load_opponents(settings), settings, np.random.default_rng(0)
     return Collector(settings.rulesets()[0], 6, *shared)
 
 

@@ -65,7 +65,7 @@ class _Fitter(Trainer):
         self._batch, self._players = SeatedBatch(ruleset, GAMES), list[Player]()
         self._batch.holders[:, 1] = 1
 
-    def collect(self) -> Sequence[DuelistTargets[Tensor]]:
+    def collect(self) -> Sequence[DuelistTargets[Tensor]]:  # type: ignore[override]
         batch, pupil = self._batch, self._policies[0]
         self._players = self._players or [Player(each, self.rng) for each in self._policies]
         pupil.begin(Evaluator(self.network.to_weights(), responding=True), self.rng)
@@ -79,7 +79,7 @@ class _Fitter(Trainer):
         self._replay.add(DuelistTargets(*map(np.concatenate, zip(*pupil.found, strict=True))))
         return [self._replay.draw(self.rng, self.device)]
 
-    def loss(self, targets: DuelistTargets[Tensor]) -> Tensor:
+    def loss(self, targets: DuelistTargets[Tensor]) -> Tensor:  # type: ignore[override]
         shares, edges = self.network.value_losses(targets)
         self.log({"train/share_error": shares.sqrt(), "train/hand_error": edges.sqrt()})
         total: Tensor = 10 * (shares + edges)
