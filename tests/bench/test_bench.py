@@ -95,8 +95,16 @@ def test_missing_peers_are_skipped_with_the_install_command(tmp_path, monkeypatc
     assert 1000 < found["scale_v1"]["peak_bytes"] / found["scale_v1"]["games"] < 2000
     stored = json.loads((DATA / "bench_v5.json").read_text())
     assert (found["version"], found.keys()) == (stored["version"], stored.keys())
-    for part in ("comparisons", "scale"):
-        assert found[part][0].keys() == stored[part][0].keys()
+    assert list(found["comparisons"][0]) == [
+        "path",
+        "speed",
+        "against",
+        "against_peer",
+        "against_speed",
+        "ratio",
+        "skipped",
+    ]
+    assert list(found["scale"][0]) == ["games", "speed", "peak_bytes"]
 
 
 @pytest.mark.parametrize(
@@ -147,8 +155,7 @@ def test_training_is_timed_beside_the_real_quickstart(monkeypatch, capsys, tmp_p
     monkeypatch.setattr(quickstart.MaskablePPO, "learn", lambda model, *_, **__: made.append(model))
     assert main(["bench", "learning"]) == 0
     assert capsys.readouterr().out.count("reached by 0 of 1 seeds") == 2
-    settings = quickstart.Settings(out=tmp_path / "a.npz", evaluation_games=3, env_version=1)
-    quickstart.main(settings)
+    quickstart.main(tmp_path / "a.npz", evaluation_games=3)
     recipes = [
         {name: x for name, x in vars(model).items() if type(x) in (int, float)}
         | {"rate": model.lr_schedule(0.5), "weights": model.policy.network.to_policy().digest}
@@ -167,7 +174,7 @@ def test_one_rank_races_two(monkeypatch, quick_processes):
 
 def test_the_updates_multiply_adds_are_those_that_torch_counts():
     counter = pytest.importorskip("torch.utils.flop_counter").FlopCounterMode(display=False)
-    network = pytest.importorskip("clans_env.learn").SlotNetwork()
+    network = pytest.importorskip("clans_env.learn").SlotNetwork(env_version=0)
     seen, masks = (array[:1] for array in networks.champion_turns(PLAN))
     with counter:
         sum(each.sum() for each in network(seen, masks)).backward()
