@@ -59,11 +59,16 @@ def count_states(start: States) -> int:
     """Return the information states that offer a choice, or MOST_COUNTED if there are more."""
     if start["phase"][0] == EXTRA:  # no card is placed or given, which always leaves more
         return MOST_COUNTED
-    total, lines = 0, np.ones(1)
+    total, players = 0, int(start["num_players"][0])
+    lines: NDArray[np.number] = np.ones(1)  # of play, to each table
     for layer in layers(start, skip_forced=True, likeness=_shape):
-        if (total := total + int(lines @ layer.states())) >= MOST_COUNTED:
+        total += int(lines @ layer.states())
+        lines = lines.repeat(np.diff(layer.onward.firsts))
+        # The next turn's states are looked at now, since its steps may take seconds to list.
+        hands = layer.onward.fits[:, (layer.seat + 1) % players].sum(axis=1)
+        if total + lines @ hands >= MOST_COUNTED:
             return MOST_COUNTED
-        lines = np.bincount(layer.onward.targets, lines.repeat(np.diff(layer.onward.firsts)))
+        lines = np.bincount(layer.onward.targets, lines)
     return total
 
 

@@ -11,7 +11,8 @@ from clans_env.cli import main
 from clans_env.endgames import measure, strategy, tables, tree
 from clans_env.endgames.catalog import last_round
 from clans_env.game.openings import rules_of
-from tests.endgames.test_endgames import UniformV1, uniform
+from tests.endgames.test_endgames import UniformV1, ends, uniform
+from tests.endgames.test_rounds import Diarist
 
 
 def position(*cards, players=None, backpacks=6, **more):
@@ -46,19 +47,13 @@ class Quirky(UniformV1):
 
     def probabilities(self, observations, action_masks):
         seen = observations @ np.arange(observations.shape[1]) ** 2 % 1009
-        return uniform(
-            action_masks * ((seen[:, None] + 1) * np.arange(208) % 1013 % 4) ** 3
-            + first(action_masks)
-        )
-
-
-def first(masks):
-    return masks * (masks.cumsum(axis=1) == 1)
+        odds = ((seen[:, None] + 1) * np.arange(208) % 1013 % 4) ** 3
+        return uniform(action_masks * odds + ends(action_masks)[0])
 
 
 def test_a_name_a_file_and_a_mapping_give_one_figure(tmp_path):
     named = Path(endgames.__file__).parents[1] / "game/catalog/tell-v0.toml"
-    mapping = endgames.new_game("tell-v0").chance["position"]
+    mapping = endgames.new_game("tell-v0", 0).chance["position"]
     (path := tmp_path / "mine.toml").write_text(toml_of(POSITIONS["three"]))
     found = endgames.exploitability("champion", ["tell-v0", named, str(path), POSITIONS["three"]])
     assert list(found)[:3] == ["tell-v0", str(named), str(path)]
@@ -76,10 +71,11 @@ def test_a_position_is_read_with_its_deck():
     assert [*usual.values()] != [*other.values()]
 
 
-def test_the_size_of_the_parts_changes_nothing(monkeypatch):
+@pytest.mark.parametrize("policy", [Quirky(), Diarist()], ids=["no memory", "memory"])
+def test_the_size_of_the_parts_changes_nothing(policy, monkeypatch):
     def found():
         measure._tree.cache_clear()
-        (result,) = endgames.exploitability("reader", POSITIONS["four"]).values()
+        (result,) = endgames.exploitability(policy, POSITIONS["four"], samples=2).values()
         return result.best_responses
 
     whole = found()

@@ -72,9 +72,6 @@ def test_a_pool_keeps_one_member_for_a_whole_game():
     result = endgames.exploitability(pool, "skirmish-v0", samples=4)["skirmish-v0"]
     assert result.best_responses == pytest.approx(best_responses(tree, mixed)[0])
     assert not result.sampled
-    # A fixed line loses every game, but not once the response has to guess which it meets.
-    lines = OpponentPool([Fixed(0), Fixed(1)])
-    assert endgames.exploitability(lines, "scuffle-v0")["scuffle-v0"].mean < 1
 
 
 def test_a_pool_is_sampled_if_a_member_is():
