@@ -118,7 +118,7 @@ class ReaderTrainer(Trainer):
         return played
 
     def update(self, played: Sequence[Lessons[Tensor]]) -> None:  # type: ignore[override]
-        super().update(played)
+        super().update(played)  # type: ignore[arg-type]
         if self.step < self.course.copying:
             self.network.adopt_plain_style()
 

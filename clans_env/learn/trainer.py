@@ -197,7 +197,7 @@ class Trainer:
         value_loss = (values - moves.returns).square()
         self.log({"train/policy_loss": policy_loss, "train/value_loss": value_loss}, moves.weights)
         losses = policy_loss + self.settings.value_weight * value_loss
-        return cast(Tensor, moves.mean(losses + self.penalties(moves, log_probs)))
+        return moves.mean(losses + self.penalties(moves, log_probs))
 
     def policy_losses(self, moves: Moves, log_probs: Tensor) -> Tensor:
         """Return PPO's loss for each move, given the network's log-probabilities now."""
