@@ -1,6 +1,20 @@
 """The duelist's recipe: self-play over public beliefs, with an exact backup at every node.
 
 Run the same command again to resume a killed run.
+
+The shipped weights are from seed 0. Play goes by the policy, but for 12% of random moves. One game
+in twelve has at most four rounds, so that it learns how to play a last one. Four choices matter:
+
+- Temperatures grow with the worth of a hit. With fixed ones, a slight change in its beliefs flips
+  its move wherever much is at stake, and an opponent can use that to mislead it.
+- The policy learns more slowly than the values, or the two chase each other in circles.
+- Whatever depends on the hand learns more slowly still, and weighs more in the loss. If noise ties
+  a move to a hand even slightly, the opponent's guesses change about ten times as much to use that.
+- The values lag the policy, since they pass through twelve backups in a round. So the policy is
+  frozen for the last 3% of a run. Judge no checkpoint before that.
+
+The regret in TensorBoard is what the best guess would add to the policy's mix. It levels off at
+0.006 halfway through, so a longer run is unlikely to help much.
 """
 
 from dataclasses import replace

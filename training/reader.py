@@ -1,6 +1,16 @@
 """The reader's recipe: it copies the champion, learns to read, and then learns to be wary.
 
 Run the same command again to resume a killed run.
+
+It starts from the champion's weights, and copies it for 0.6 M moves. Up to 9 M it learns to read by
+PPO, while the network itself exploits it at some tables. Up to 26 M it also meets a bluffer, and
+pays for placements and guesses that give too much away. The other tables have a member of the
+population's training half, most often the champion.
+
+Whether a guess hits is most of the noise in its return, so a move is credited with the mean value
+of every card that it might have turned up. A tell costs more at a larger table, where it feeds a
+rival at everyone's expense and the game punishes it too little. With --trusting as large as --steps
+it never becomes wary, and wins more from the champion.
 """
 
 from collections.abc import Sequence

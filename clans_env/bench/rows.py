@@ -1,4 +1,26 @@
-"""The benchmark's rows, and running them."""
+"""The benchmark's rows, and running them.
+
+- `aec`, `aec_v1`: one `agent_iter` loop drives both PettingZoo environments. OpenSpiel's C++ Leduc
+  is called from Python, with its legal actions as the mask.
+- `batch`, `batch_v1`, `threads`: `step(sample_actions())`, with `copy=False`.
+- `jax`: Pgx's loop drives our JAX form too, with `auto_reset` and `clans_env.jax.random`. Compiling
+  is timed in CPU seconds, and memory is XLA's account of the loop.
+- `vector`, `tactician`, `champion`: a Gymnasium vector of version 0, among those opponents.
+- `network`: `champion.act`. Torch and ONNX Runtime get the same features, skip the value too, and
+  use the quickest of four chunk sizes. NumPy's products include the zeros that our pass skips.
+- `reader`, `duelist`: 1,024 turns of their own games, with the reader's memories. In the second row
+  all play at two players, whatever `--players` says.
+- `ppo`: "MlpPolicy" against `counter`, with rollouts of 64 steps, 4 epochs and minibatches of
+  1,024.
+- `trainer`: five rounds of self-play by mirror descent, on 512 games, which two ranks share. The
+  update's multiply-adds are its layers', forward and back.
+- `scale`, `memory`: five rounds at each size, with peaks from `tracemalloc`, and resident memory
+  around a long run of 1,024 games.
+- `startup`, `startup_reader`: a new process plays one game, with an empty cache and then a full
+  one.
+- `suite`: `clans arena champion --suite v0` on one worker, once.
+- `learning`: the CPU time that `clans train` and the quickstart take to reach one win share.
+"""
 
 import os
 import platform

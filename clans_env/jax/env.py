@@ -73,7 +73,10 @@ class Clans:
         first_player: ArrayLike | None = None,
         virtual_placements: scripts.Given = None,
     ) -> State:
-        """Begin an episode. The keywords script its first game's chance, as `Game`'s do."""
+        """Begin an episode. The keywords script its first game's chance, as `Game`'s do.
+
+        They may be traced, but then only their shapes are checked.
+        """
         script = scripts.check(self._ruleset, deck_order, first_player, virtual_placements)
         state: State = _init(self._ruleset, self.env_version, self.series, words_of(key), *script)
         return state
@@ -85,7 +88,10 @@ class Clans:
         return after
 
     def observe(self, state: State, player: ArrayLike | None = None) -> Array:
-        """Return what any seat sees, and by default the current player."""
+        """Return what any seat sees, and by default the current player.
+
+        A traced number that is no seat's sees only zeros.
+        """
         table = _one(state)._table
         seat = table.to_move if player is None else self._seat(player)
         seen: Array = _observe(table, state._last, seat)
@@ -97,7 +103,10 @@ class Clans:
         return redrawn
 
     def to_game(self, state: State, seed: int | None = None) -> Game:
-        """Play a state's game again in the compiled engine. `seed` decides its chance to come."""
+        """Play a state's game again in the compiled engine. `seed` decides its chance to come.
+
+        In a series it is the present game, as a lone one.
+        """
         state = jax.device_get(_one(state))
         return scripts.replay(state._table, state._history, int(state._step_count), seed)
 

@@ -1,4 +1,10 @@
-"""The methods in the tables, each with the settings that its search tries."""
+"""The methods in the tables, each with the settings that its search tries.
+
+To add a method, give `METHODS` an entry. Its function takes a task and the searched settings, and
+yields the moves used and a policy at five even points, the last of them at the budget.
+
+    "small-mine": Method("Mine", SMALL, train_mine, {"rate": [0.001, 0.004], "width": [32, 64]}),
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace

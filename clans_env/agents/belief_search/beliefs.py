@@ -1,4 +1,13 @@
-"""Bayes' rule over each clan's 120 placements, given a model of how the opponents play."""
+"""Bayes' rule over each clan's 120 placements, given a model of how the opponents play.
+
+A move or a card that the model would never play rules out no hand, so a wrong model breaks nothing.
+A model's memory is copied for each clan and hand, unless it is public, as the reader's is. If that
+memory keeps random draws, one sample that fits the moves stands for all.
+
+In a series, a hand that stayed hidden is taken to be the likeliest one. If a seat's first turn in a
+position is a guess, the hands begin uniform. If it is a placement, they are taken to be the model's
+choice among the legal ones.
+"""
 
 from functools import cached_property
 

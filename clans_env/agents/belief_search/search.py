@@ -1,6 +1,10 @@
 """A local best response: each move is rolled out against the model, in determinizations.
 
 A determinization, or *world*, is one draw of all the secrets from the beliefs.
+
+A guess is tried as a hit and as a miss at up to six cards, and five placements are played to the
+end of the round. Since the champion's values err, its move probabilities, tilted by the beliefs,
+count too.
 """
 
 import numpy as np

@@ -1,4 +1,15 @@
-"""What OpenSpiel shows of a state, as tensors and strings."""
+"""What OpenSpiel shows of a state, as tensors and strings.
+
+An information-state string has two lines: the public history, and then the player's own placements,
+one a round.
+
+    f0 t0 t1 t2 t3 t4 x0 p0 p1 p2 g103=5
+    clan 2: 1234
+
+Here seat 0 is first (`f0`), treasures of types 0 to 4 are turned up (`t4`), the extra goes to row 0
+(`x0`), and the clans place (`p1`). `g103=5` guesses that clan 1's card in row 0 is a 3, and it is a
+5. `r2=4` would turn up the mover's own 4 in row 2, and `/` resolves the rows.
+"""
 
 import math
 
