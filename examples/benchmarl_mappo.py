@@ -2,6 +2,8 @@
 
 Needs `pip install benchmarl`, best in a virtual environment of its own. BenchMARL 1.5 requires a
 TorchRL before 0.12, and this project's tests one from 0.15 on, so no extra includes it.
+
+It plays `parallel_env`, and leaves idle seats out of the policy's loss.
 """
 
 import sys

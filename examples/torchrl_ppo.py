@@ -1,4 +1,8 @@
-"""Self-play PPO in TorchRL, with one network for every seat. Needs `pip install torchrl`."""
+"""Self-play PPO in TorchRL, with one network for every seat. Needs `pip install torchrl`.
+
+Rewards arrive on the game's last step, whoever made it, so each move is credited with its own
+seat's. TorchRL warns about every PettingZoo version but 1.24.3.
+"""
 
 import torch
 from tensordict import TensorDictBase
