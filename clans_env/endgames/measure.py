@@ -75,9 +75,9 @@ def exploitability(
     The default is 1,000, but a costly policy has none. In a pool, each seat plays a game with one
     of the members, and the best response is not told which.
     """
-    alone = isinstance(names, str | os.PathLike | Mapping)
+    several = [names] if isinstance(names, str | os.PathLike | Mapping) else names
     games = {}
-    for each in [names] if alone else listed("names", names, _MOST_NAMES):
+    for each in listed("names", several, _MOST_NAMES):
         rules = last_round(each, deck)
         name = str(opening_label(rules) if isinstance(each, Mapping) else os.fspath(each))
         _check_size(name, rules)

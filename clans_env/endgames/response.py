@@ -1,13 +1,12 @@
 """What each sequence earns against a plan, and the best response to that."""
 
-from collections.abc import Iterable
 from typing import Annotated, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clans_env.endgames.tables import Fits
-from clans_env.endgames.tree import AT_ONCE, Held, Part, Tree
+from clans_env.endgames.tree import AT_ONCE, Held, Tree
 from clans_env.engine.jit.compiler import Kernel
 from clans_env.spec.arrays import Flags, Floats, Ints
 from clans_env.spec.rewards import REWARDS
@@ -15,16 +14,19 @@ from clans_env.spec.rewards import REWARDS
 _Rewards: TypeAlias = Annotated[NDArray[np.float64], np.float64, 2]  # by winners and seat
 
 
-def payoffs(tree: Tree, plan: Floats, parts: Iterable[Part] | None = None) -> Floats:
+def payoffs(tree: Tree, plan: Floats) -> Floats:
     """Return the rewards of the games in which each sequence is its seat's last.
 
     Each counts by the chance that the other clans lead to it, so a seat's expected reward is the
     sum of these times its own plan.
     """
     earned, rewards = np.zeros(tree.size), REWARDS[tree.players, :, : tree.players].copy()
-    for turn, lines, held in parts or tree.parts():
-        table, reach = (turn.layer.seat, turn.tables[lines], held), np.empty(held.shape[1])
-        _add_endings.run(*table, *turn.layer.endings, rewards, plan, reach, earned)
+    for turn, lines, held in tree.parts():
+        seat, tables, reach = turn.layer.seat, turn.tables[lines], np.empty(held.shape[1])
+        firsts, columns, fits, winners = turn.layer.endings
+        _add_endings.run(
+            seat, tables, held, firsts, columns, fits, winners, rewards, plan, reach, earned
+        )
     return earned
 
 

@@ -10,10 +10,10 @@ from clans_env.agents.networks.weights import Weights
 from clans_env.agents.turns import Memory, Player
 from clans_env.endgames.tree import AT_ONCE, Tree
 from clans_env.spec.actions import NUM_ACTIONS
-from clans_env.spec.arrays import ByteRows, Floats, Ints
+from clans_env.spec.arrays import ByteRows, Floats, IntRows, Ints
 from clans_env.spec.observations import SIZES
 
-Probs: TypeAlias = NDArray[np.float64]  # (states, 208)
+Probs: TypeAlias = NDArray[np.floating]  # (states, 208)
 After: TypeAlias = Memory | dict[int, Memory]  # the memories that any action leaves, or each one's
 
 
@@ -67,12 +67,14 @@ class Strategy:
                 if (begin := begins[place[0]]) < (end := ends[place[0]]):
                     self._go_on(number, int(states[place[0]]), slice(begin, end), after)
 
-    def _sequels(self, number: int, states: Ints) -> NDArray[np.int64]:
+    def _sequels(self, number: int, states: Ints) -> IntRows:
         """Return where the seat's next states begin and end in `_by_parent`, as (2, states)."""
         turn, later = self._tree.turns[number], number + self._tree.players
-        bounds = turn.sequences.start + turn.layer.actions.shape[1] * np.array([states, states + 1])
+        bounds: IntRows = turn.sequences.start + turn.layer.actions.shape[1] * np.array(
+            [states, states + 1]
+        )
         if later >= len(self._tree.turns):
-            return 0 * bounds
+            return np.zeros_like(bounds)
         return self._tree.turns[later].parents.searchsorted(bounds, sorter=self._by_parent[later])
 
     def _go_on(self, number: int, state: int, span: slice, after: After) -> None:

@@ -145,7 +145,7 @@ def _play(start: States, tables: Tables, hands: Hands, actions: Ints) -> tuple[I
     batch.states["cards"] += hidden * (values + 1).astype(np.uint8)[:, None, None]
     batch.play(np.arange(batch.size), actions[moves])
     after = _public(batch.states)
-    possible = _fits(hands[moves], after).any(axis=2).all(axis=1)
+    possible = _fits(hands[moves], after).sum(axis=2).all(axis=1)
     return moves[possible], after[possible]
 
 
