@@ -10,7 +10,7 @@ from pathlib import Path
 
 from clans_env import OpponentPool
 from clans_env.arena import cross_table
-from clans_env.endgames import NAMES, ROUNDS
+from clans_env.endgames import GAMES
 from clans_env.learn import train
 from training.command import run
 
@@ -52,8 +52,9 @@ def mixtures(settings: Settings) -> Iterator[tuple[list[str], list[float]]]:
             learning_rate=settings.learning_rate,
             placement_entropy=settings.entropy,
             guess_entropy=settings.entropy,
-            early_entropy=3 if position in ROUNDS + NAMES else 1,
+            early_entropy=3 if position in GAMES else 1,
             information_penalty=0,
+            exploration=0,
             width=32,
             depth=2,
             epochs=1,

@@ -33,6 +33,7 @@ PLAIN = TrainingSettings(
     placement_entropy=0,
     guess_entropy=0,
     early_entropy=1,
+    exploration=0,
     information_penalty=0,
     kl_weight=0,
     magnet=0,

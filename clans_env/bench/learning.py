@@ -169,7 +169,7 @@ def update_multiply_adds(players: int) -> int:
 def _self_play(plan: Plan, ranks: "Ranks", batch: Mapping[str, object]) -> "Trainer":
     learn = import_extra("clans_env.learn", "train")
     game = {"players": plan.players, "deck": plan.deck, "seed": plan.seed, "steps": 2**48}
-    settings = learn.TrainingSettings(**batch, **game, width=64, env_version=0)
+    settings = learn.TrainingSettings(**batch, **game, width=64, depth=2, env_version=0)
     run: Trainer = learn.Trainer(learn.api.make_network("slot", settings), settings, ranks)
     return run
 

@@ -21,38 +21,51 @@ Position: TypeAlias = PathLike | Mapping[str, object] | None
 
 # The defaults are those of self-play on the full game, unless a later table says otherwise.
 _SELF_PLAY = {
-    **{"steps": 8_000_000, "games": 512, "horizon": 32, "minibatches": 16, "learning_rate": 0.004},
-    **{"placement_entropy": 0.2, "guess_entropy": 0.004, "early_entropy": 1},
-    **{"information_penalty": 0.1, "gae_lambda": 0.6, "value_weight": 1},
-    **{"kl_weight": 0, "magnet": 0, "guess_magnet": 0},
+    "steps": 7_000_000,
+    "depth": 1,
+    "games": 512,
+    "horizon": 32,
+    "minibatches": 8,
+    "learning_rate": 0.006,
+    "averaging": 0.2,
+    "gae_lambda": 0.7,
+    "value_weight": 1,
+    "placement_entropy": 0.2,
+    "guess_entropy": 0.001,
+    "early_entropy": 1,
+    "exploration": 0.01,
+    "information_penalty": 0.1,
+    "kl_weight": 0,
+    "magnet": 0,
+    "guess_magnet": 0,
 }
+_NO_ENTROPY = {"placement_entropy": 0, "guess_entropy": 0}
 ALGORITHMS = {
-    "mmd": _SELF_PLAY | {"averaging": 0.4, "kl_weight": 0.05, "magnet": 0.1},
-    "ppo": _SELF_PLAY | {"averaging": 0.1},
-    "rnad": _SELF_PLAY
-    | {
-        "averaging": 0.1,
-        "magnet": 0.2,
-        "guess_magnet": 0.02,
-        "placement_entropy": 0,
-        "guess_entropy": 0,
-    },
+    "mmd": _SELF_PLAY | {"kl_weight": 0.05, "magnet": 0.1},
+    "ppo": _SELF_PLAY,
+    "rnad": _SELF_PLAY | _NO_ENTROPY | {"exploration": 0, "magnet": 0.2, "guess_magnet": 0.02},
 }
-# A fixed opponent does not learn to read the network, so there is little to hide.
-_AGAINST_OTHERS = {
-    **{
-        "steps": 1_000_000,
-        "games": 256,
-        "learning_rate": 0.008,
-        "gae_lambda": 0.5,
-        "value_weight": 0.25,
-    },
-    **{"placement_entropy": 0.02, "guess_entropy": 0.002, "information_penalty": 0},
+# Neither a fixed opponent nor a short game calls for long runs, or for hiding at a price.
+_QUICK = {"steps": 1_000_000, "depth": 2, "exploration": 0, "information_penalty": 0}
+_AGAINST_OTHERS = _QUICK | {
+    "games": 256,
+    "minibatches": 16,
+    "learning_rate": 0.008,
+    "averaging": 0.1,
+    "gae_lambda": 0.5,
+    "value_weight": 0.25,
+    "placement_entropy": 0.02,
+    "guess_entropy": 0.002,
 }
-# A named position is a short game, in which guesses must be mixed as well as placements.
-_SHORT = {
-    **{"steps": 1_000_000, "games": 128, "horizon": 16, "minibatches": 4, "learning_rate": 0.008},
-    **{"early_entropy": 3, "information_penalty": 0},
+# In a named position, guesses must be mixed as well as placements.
+_SHORT = _QUICK | {
+    "games": 16,
+    "horizon": 16,
+    "minibatches": 2,
+    "learning_rate": 0.002,
+    "averaging": 0.4,
+    "gae_lambda": 0.5,
+    "early_entropy": 3,
 }
 _MAGNETS = {"magnet": 0.2, "guess_magnet": 0.2}
 _ON_NAMED_POSITIONS = {
@@ -94,7 +107,7 @@ class TrainingSettings:
     backpack_reward: Annotated[float, "the reward for a hit, in training only"] = 0.0
 
     width: Annotated[int, "of the slot or the recurrent network"] = 32
-    depth: Annotated[int, "of the slot network"] = 2
+    depth: Annotated[int, "of the slot network"] = _UNSET
     games: Annotated[int, "in each batch, over all ranks"] = _UNSET
     horizon: Annotated[int, "the network's moves in each game between updates"] = _UNSET
     minibatches: Annotated[int, "steps of gradient descent in an epoch"] = _UNSET
@@ -110,6 +123,7 @@ class TrainingSettings:
     placement_entropy: Annotated[float, "the reward for a nat, times 2 / players"] = _UNSET
     guess_entropy: Annotated[float, "the same for guesses and extras"] = _UNSET
     early_entropy: Annotated[float, "both start this many times higher, and anneal"] = _UNSET
+    exploration: Annotated[float, "the first price for leaving a guess untried. It fades"] = _UNSET
     information_penalty: Annotated[float, "for a nat that a guess tells, times 2 / players"] = (
         _UNSET
     )

@@ -33,6 +33,7 @@ from clans_env.learn.settings import TrainingSettings, name_of
 
 _BYTES_PER_MOVE = 12_000  # at the peak of a rollout
 _UPDATES_TO_AGREE = 16  # ranks drift apart, since unlike machines round differently
+_FADE = 4  # exploration is all but gone before the weights that are saved begin to be averaged
 _STATISTICS_PASSES = 4  # after each update, on a minibatch each
 _FOREACH = "cpu", "cuda"  # the devices on which torch has one call for many tensors
 
@@ -204,7 +205,7 @@ class Trainer:
         return -self.surrogate(log_ratios, moves.advantages, moves.weights)
 
     def penalties(self, moves: Moves, log_probs: Tensor) -> Tensor:
-        """Return what each move pays for its lack of entropy, and for its `divergences`."""
+        """Return what each move pays for too little entropy or exploration, and `divergences`."""
         settings = self.settings
         # The prices of entropy shrink with the equal share, as a move's stakes do.
         scale = (1 + (settings.early_entropy - 1) * self._remaining()) * 2 / moves.players
@@ -216,7 +217,14 @@ class Trainer:
             nats = log_probs * sum((price for price, _ in divergences), prices)[..., None]
             for price, reference in divergences:
                 nats.addcmul_(price[..., None], reference, value=-1)
-        return (log_probs.softmax(dim=-1) * nats).sum(dim=-1)
+        paid = (log_probs.softmax(dim=-1) * nats).sum(dim=-1)
+        # KL(uniform ‖ policy). Unlike entropy, it still pulls on a guess that has been given up.
+        fading = max(1 - self.step / settings.steps, 0) ** _FADE
+        if price := settings.exploration * fading * 2 / moves.players:
+            legal = moves.action_masks.view(torch.int8).to(log_probs)
+            surprise = -(log_probs * legal).sum(dim=-1) / legal.sum(dim=-1)
+            paid = paid + moves.by_phase(0, price) * surprise
+        return paid
 
     def divergences(self, moves: Moves) -> list[tuple[Tensor, Tensor | None]]:
         """Return each price (B,) of a KL(policy ‖ other), with the other's log-probabilities."""

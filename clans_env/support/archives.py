@@ -17,7 +17,13 @@ CHECKPOINT, CHECKPOINT_VERSION, MAX_CHECKPOINT_BYTES = "clans-checkpoint", 1, 2*
 # A checkpoint keeps exploitability as its curve against this field: 1 less twice the win share.
 BEST_RESPONSE = "a best response, 2 players"
 # Settings that older checkpoints lack, with the values that those runs had.
-EARLIER_SETTINGS = {"position": None, "trainer": None, "start": None, "information_penalty": 0}
+EARLIER_SETTINGS = {
+    "position": None,
+    "trainer": None,
+    "start": None,
+    "information_penalty": 0,
+    "exploration": 0,
+}
 # The setting that tells networks of one name apart. Compare it by `nearly_equal`.
 SIGNATURE = "signature"
 

@@ -193,15 +193,16 @@ def test_each_price_adds_its_divergence_to_the_loss_and_to_its_gradient():
     network.weights["scores"].data *= 100
     new, old = (Categorical(logits=each) for each in (moves.replay(network)[0], moves.log_probs))
     moves = moves._replace(magnet=moves.log_probs, redrawn=moves.log_probs)
-    free = {"placement_entropy": 0, "guess_entropy": 0, "information_penalty": 0}
+    free = {"placement_entropy": 0, "guess_entropy": 0, "information_penalty": 0, "exploration": 0}
     plain = trainer_of(network, algorithm="ppo", **free).loss(moves)
     prices = {"kl_weight": 2, "magnet": 3, "information_penalty": 7.5, "guess_entropy": 1.5}
+    prices |= {"exploration": 0.3}
     priced = trainer_of(network, **free | prices).loss(moves)
     divergences = kl_divergence(new, old)
     assert divergences[moves.placing].mean() > 0.1
-    wanted = (
-        divergences * torch.where(moves.placing, 5, 7) - new.entropy() * ~moves.placing
-    ).mean()
+    untried = -(new.logits * moves.action_masks).sum(dim=1) / moves.action_masks.sum(dim=1)
+    on_guesses = (0.2 * untried - new.entropy()) * ~moves.placing
+    wanted = (divergences * torch.where(moves.placing, 5, 7) + on_guesses).mean()
     torch.testing.assert_close(priced - plain, wanted)
     gradients = (
         torch.autograd.grad(x, network.weights["scores"]) for x in (priced - plain, wanted)

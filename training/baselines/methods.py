@@ -22,6 +22,7 @@ POINTS = 5  # on a learning curve
 # The published runs' settings beside those searched, whatever the trainer's defaults may be.
 _FIXED = {"width": 32, "epochs": 1, "learning_rate": 0.008, "anneal": 1, "muon": True}
 _FIXED |= {"gae_lambda": 0.5, "clip": 0.2, "value_weight": 0.25, "information_penalty": 0}
+_FIXED |= {"exploration": 0}
 _ON_FULL = {"games": 256, "horizon": 32, "minibatches": 16, "guess_entropy": 0.002}
 _ON_FULL |= {"early_entropy": 1, "guess_magnet": 0}
 _ON_SMALL = {"games": 128, "horizon": 16, "minibatches": 4, "early_entropy": 3, "entropy": 0.04}

@@ -87,6 +87,7 @@ def train_response(
         placement_entropy=entropy,
         guess_entropy=entropy,
         early_entropy=1,
+        exploration=0,
         information_penalty=0,
     )
     trainer = Trainer(network, settings)
