@@ -62,11 +62,14 @@ def test_a_pages_commands_run_in_order(page, tmp_path, monkeypatch):
 
 def provide_files(words, folder):
     """Stand in for the files that a reader is taken to have."""
-    for name in re.findall(r"[\w/-]+\.npz", " ".join(words)):
+    for seed, name in enumerate(re.findall(r"[\w/-]+\.npz", " ".join(words))):
         if not (path := folder / name).exists():
-            fixture = "jax_selfplay_v1.npz" if "jax" in name else "weights_v1_history.npz"
             path.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / "tests" / "data" / fixture, path)
+            if "jax" in name:
+                shutil.copy(ROOT / "tests" / "data" / "jax_selfplay_v1.npz", path)
+            else:
+                network = importlib.import_module("clans_env.learn").SlotNetwork(8, 1, seed=seed)
+                network.to_policy().save(path)
     if words[0] == "replay" and not (folder / words[1]).exists():
         assert (
             main(

@@ -21,7 +21,7 @@ Position: TypeAlias = PathLike | Mapping[str, object] | None
 
 # The defaults are those of self-play on the full game, unless a later table says otherwise.
 _SELF_PLAY = {
-    "steps": 7_000_000,
+    "steps": 8_000_000,
     "depth": 1,
     "games": 512,
     "horizon": 32,
@@ -30,10 +30,10 @@ _SELF_PLAY = {
     "averaging": 0.2,
     "gae_lambda": 0.7,
     "value_weight": 1,
-    "placement_entropy": 0.2,
+    "placement_entropy": 0.06,
     "guess_entropy": 0.001,
     "early_entropy": 1,
-    "exploration": 0.01,
+    "exploration": 0.006,
     "information_penalty": 0.1,
     "kl_weight": 0,
     "magnet": 0,
@@ -59,10 +59,10 @@ _AGAINST_OTHERS = _QUICK | {
 }
 # In a named position, guesses must be mixed as well as placements.
 _SHORT = _QUICK | {
-    "games": 16,
+    "games": 32,
     "horizon": 16,
-    "minibatches": 2,
-    "learning_rate": 0.002,
+    "minibatches": 4,
+    "learning_rate": 0.004,
     "averaging": 0.4,
     "gae_lambda": 0.5,
     "early_entropy": 3,

@@ -30,10 +30,10 @@ from clans_env.learn.ranks import ALONE, Ranks
 from clans_env.learn.rollouts import Collector, load_opponents, log_of, probe_of, win_share
 from clans_env.learn.runs import Saveable, TrainingRun
 from clans_env.learn.settings import TrainingSettings, name_of
+from clans_env.spec.actions import GUESS, REVEAL
 
 _BYTES_PER_MOVE = 12_000  # at the peak of a rollout
 _UPDATES_TO_AGREE = 16  # ranks drift apart, since unlike machines round differently
-_FADE = 4  # exploration is all but gone before the weights that are saved begin to be averaged
 _STATISTICS_PASSES = 4  # after each update, on a minibatch each
 _FOREACH = "cpu", "cuda"  # the devices on which torch has one call for many tensors
 
@@ -219,7 +219,7 @@ class Trainer:
                 nats.addcmul_(price[..., None], reference, value=-1)
         paid = (log_probs.softmax(dim=-1) * nats).sum(dim=-1)
         # KL(uniform ‖ policy). Unlike entropy, it still pulls on a guess that has been given up.
-        fading = max(1 - self.step / settings.steps, 0) ** _FADE
+        fading = max(1 - self.step / settings.steps, 0) ** 2
         if price := settings.exploration * fading * 2 / moves.players:
             legal = moves.action_masks.view(torch.int8).to(log_probs)
             surprise = -(log_probs * legal).sum(dim=-1) / legal.sum(dim=-1)
@@ -229,9 +229,9 @@ class Trainer:
     def divergences(self, moves: Moves) -> list[tuple[Tensor, Tensor | None]]:
         """Return each price (B,) of a KL(policy ‖ other), with the other's log-probabilities."""
         settings = self.settings
-        found = [
-            (moves.by_phase(0, settings.information_penalty * 2 / moves.players), moves.redrawn)
-        ]
+        # Which of its own cards to turn up is a choice that a seat cannot make without looking.
+        guessing = moves.action_masks[..., GUESS:REVEAL].view(torch.int8).amax(dim=-1)
+        found = [(guessing * (settings.information_penalty * 2 / moves.players), moves.redrawn)]
         if settings.algorithm == "mmd":
             # The step of mirror descent, and the pull without which mixed moves would cycle.
             found.append((moves.by_phase(settings.kl_weight, settings.kl_weight), moves.log_probs))

@@ -201,8 +201,9 @@ def test_each_price_adds_its_divergence_to_the_loss_and_to_its_gradient():
     divergences = kl_divergence(new, old)
     assert divergences[moves.placing].mean() > 0.1
     untried = -(new.logits * moves.action_masks).sum(dim=1) / moves.action_masks.sum(dim=1)
+    guessing = moves.action_masks[:, 124:204].any(dim=1)
     on_guesses = (0.2 * untried - new.entropy()) * ~moves.placing
-    wanted = (divergences * torch.where(moves.placing, 5, 7) + on_guesses).mean()
+    wanted = (divergences * torch.where(moves.placing, 5, 2 + 5 * guessing) + on_guesses).mean()
     torch.testing.assert_close(priced - plain, wanted)
     gradients = (
         torch.autograd.grad(x, network.weights["scores"]) for x in (priced - plain, wanted)
