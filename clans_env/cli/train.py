@@ -9,6 +9,7 @@ from dataclasses import fields
 from itertools import chain
 from typing import Any, get_args
 
+from clans_env.agents.modules.policy import FrozenModule
 from clans_env.agents.policy import Policy
 from clans_env.arena import evaluate
 from clans_env.endgames.measure import while_training
@@ -80,7 +81,7 @@ def run(args: argparse.Namespace) -> None:
         raise
     if os.environ.get("RANK", "0") == "0":
         weights = str(user_path(args.out) / WEIGHTS_FILE)
-        spec = f"{args.network}@{weights}" if ":" in (args.network or "") else weights
+        spec = f"{args.network}@{weights}" if isinstance(policy, FrozenModule) else weights
         for line in chain(_results(policy, settings), _commands(spec, settings)):
             print(printable(line))
 

@@ -10,7 +10,15 @@ from clans_env.agents.modules.calls import seeded
 from clans_env.agents.modules.state import copy_of, unwrapped
 from clans_env.agents.policy import Policy
 from clans_env.agents.registry import importing
-from clans_env.learn.identity import Stored, describe_inputs, inherit, read_stored, start_label
+from clans_env.learn.checkpoints import AFRESH
+from clans_env.learn.identity import (
+    Stored,
+    check_unedited,
+    describe_inputs,
+    inherit,
+    read_stored,
+    start_label,
+)
 from clans_env.learn.network import SlotNetwork
 from clans_env.learn.portable import is_portable
 from clans_env.learn.ranks import Ranks, run_ranks
@@ -82,7 +90,17 @@ class Request:
     def _plan(self, stored: Stored | None) -> tuple[nn.Module, TrainingSettings, str | None]:
         """Return the network with its first weights, all the settings, and what it started from."""
         spec, implied = self.network, dict[str, Any]()
-        weights = None if self.start is None else read_start(self.start)
+        try:
+            weights = None if self.start is None else read_start(self.start)
+        except ValueError as error:
+            raise ValueError(
+                f"{error} To resume, leave out --start." if stored else error
+            ) from None
+        if stored and stored.settings["trainer"] and self.trainer is None:
+            raise ValueError(
+                f"{self.out} holds a run with trainer = {stored.settings['trainer']}. A file never "
+                f"chooses what is imported, so name it again with --trainer. {AFRESH}"
+            )
         if stored:
             spec, implied = stored.network if spec is None else spec, inherit(stored, self.settings)
         elif weights:
@@ -127,6 +145,11 @@ class Request:
             named, inputs, notes = describe_inputs(trainer, self.settings)
             run = TrainingRun(named, settings.deck, start=start, **inputs)
             run.notes |= notes
+            try:
+                check_unedited(network, run.folder)
+            except ValueError:
+                run.close()
+                raise
             return run
 
         return trainer.run(open_run)

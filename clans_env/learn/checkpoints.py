@@ -27,6 +27,7 @@ from clans_env.support.files import PathLike, user_path
 from clans_env.support.outputs import claim_files
 
 AFRESH = "Choose another --out to start afresh."
+_MOMENTS = "exp_avg", "momentum_buffer"  # Adam's and Muon's, which have their parameters' shapes
 
 
 def read_checkpoint(path: Path) -> tuple[dict[str, Any], Arrays]:
@@ -140,9 +141,8 @@ class Checkpoint:
 
 def _fits(optimizer: Optimizer, table: Arrays) -> bool:
     shapes = [each.shape for group in optimizer.param_groups for each in group["params"]]
-    places = {int(name.partition("/")[0]) for name in table}
     return all(
-        place < len(shapes)
-        and shapes[place] in [each.shape for each in table_in(table, str(place)).values()]
-        for place in places
+        int(place) < len(shapes) and (moment not in _MOMENTS or each.shape == shapes[int(place)])
+        for name, each in table.items()
+        for place, _, moment in [name.partition("/")]
     )

@@ -9,12 +9,16 @@ import textwrap
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import fields, replace
+from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
+from torch import nn
+
 from clans_env.agents.fingerprint import FAILS, Trial, fingerprint
-from clans_env.agents.modules.state import unwrapped
-from clans_env.agents.networks.weights import Weights
+from clans_env.agents.modules.policy import fill_module
+from clans_env.agents.modules.state import copy_of, unwrapped
+from clans_env.agents.networks.weights import MODULE, Weights, load_weights
 from clans_env.agents.policy import is_costly
 from clans_env.agents.registry import is_built_in
 from clans_env.game.catalog import is_named
@@ -24,7 +28,7 @@ from clans_env.learn.portable import is_portable
 from clans_env.learn.recurrent import RecurrentNetwork
 from clans_env.learn.rnad import RNaD
 from clans_env.learn.rollouts import win_share
-from clans_env.learn.runs import CHECKPOINT_FILE
+from clans_env.learn.runs import CHECKPOINT_FILE, WEIGHTS_FILE
 from clans_env.learn.settings import TrainingSettings, is_self, name_of
 from clans_env.learn.trainer import Trainer
 from clans_env.learn.trial import signature_of
@@ -74,6 +78,21 @@ def inherit(stored: Stored, given: Mapping[str, object]) -> dict[str, Any]:
     return kept
 
 
+def check_unedited(network: nn.Module, folder: Path) -> None:
+    """Refuse a class that plays the folder's weights otherwise than they were trained to."""
+    try:
+        weights = load_weights(folder / WEIGHTS_FILE, lambda each: each)
+    except (ValueError, OSError):  # the checkpoint will replace them
+        return
+    if weights.network["kind"] == MODULE:
+        try:
+            fill_module(copy_of(network).cpu(), weights)
+        except ValueError as error:
+            raise ValueError(
+                f"Cannot resume from the weights in {folder}: {error}. {AFRESH}"
+            ) from None
+
+
 def start_label(start: PathLike, weights: Weights) -> str:
     return str(start).lower() if is_built_in(start) else weights.digest[:12]
 
@@ -114,8 +133,8 @@ def describe_inputs(
 
 
 def _code_hash(trainer: type[Trainer]) -> str:
-    """Hash its code, and whatever that names at the top of its module. Comments do not count."""
-    found: list[ast.stmt] = []
+    """Hash its code, what that names at the top of its module, and the numbers that it holds."""
+    found: list[str] = []
     for kind in (each for each in trainer.__mro__ if each not in RNaD.__mro__):
         # A notebook's classes have no source, though their methods have.
         own = _parse(kind) or [node for each in vars(kind).values() for node in _parse(each)]
@@ -123,8 +142,12 @@ def _code_hash(trainer: type[Trainer]) -> str:
         for node in own:  # which grows
             used = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
             own += [each for each in top if _defined_by(each) & used and each not in own]
-        found += own
-    return hashlib.sha256("\n".join(map(ast.unparse, found)).encode()).hexdigest()[:12]
+        held = {name: each for name, each in vars(kind).items() if not name.startswith("__")}
+        for method in filter(inspect.isfunction, vars(kind).values()):
+            held |= inspect.getclosurevars(method).nonlocals
+        plain = {name: x for name, x in held.items() if isinstance(x, int | float | str)}
+        found += [*map(ast.unparse, own), repr(plain)]
+    return hashlib.sha256("\n".join(found).encode()).hexdigest()[:12]
 
 
 def _parse(code: type | ModuleType | FunctionType) -> list[ast.stmt]:

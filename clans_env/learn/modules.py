@@ -1,5 +1,7 @@
 """What the trainer needs of a network, ours or a user's: to call it and to freeze it."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -7,6 +9,7 @@ from torch import Tensor, nn
 
 from clans_env.agents.modules.calls import Input, Probe, call_module, initial_memory
 from clans_env.agents.modules.policy import freeze_module
+from clans_env.agents.modules.state import Constant, tensors_of, unwrapped
 from clans_env.agents.networks.policy import NetworkPolicy
 from clans_env.agents.networks.weights import TrainedPolicy
 from clans_env.learn.network import log_probabilities
@@ -75,13 +78,31 @@ def set_to_play(network: nn.Module) -> None:
             layer.train().dropout = 0
 
 
-def layers_with_statistics(network: nn.Module) -> list[nn.Module]:
-    """Return those, such as BatchNorm, whose stored buffers may follow the data as they train."""
-    return [
-        layer
-        for layer in network.modules()
-        if layer._buffers.keys() - layer._non_persistent_buffers_set
-    ]
+def layers_with_buffers(network: nn.Module) -> list[nn.Module]:
+    return [each for each in network.modules() if each._buffers and not isinstance(each, Constant)]
+
+
+def buffers_of(network: nn.Module) -> dict[str, Tensor]:
+    names = dict(unwrapped(network).named_buffers(remove_duplicate=False))
+    return {name: each for name, each in tensors_of(network).items() if name in names}
+
+
+def gather_statistics(
+    network: nn.Module, calls: Sequence[Callable[[nn.Module], object]]
+) -> set[str]:
+    """Call it with its layers' buffers free to follow the data. Name those that did."""
+    before = {name: each.clone() for name, each in buffers_of(network).items()}
+    changed = set[str]()
+    for layer in layers_with_buffers(network):
+        layer.training = True
+    for call in calls:
+        call(network)
+        now = buffers_of(network)
+        changed = {x for x in now if x not in before or not torch.equal(now[x], before[x])}
+        if not changed:  # they are constants
+            break
+    set_to_play(network)
+    return changed
 
 
 def check_device(name: str | torch.device) -> torch.device:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from clans_env.learn.advantages import run_gae
 from clans_env.learn.modules import forward
+from clans_env.spec.actions import GUESS, REVEAL
 from clans_env.spec.arrays import IntRows
 
 
@@ -22,7 +23,7 @@ class Moves(NamedTuple):
     observations: Tensor  # (B, 810) int8, or (B, 352) in version 0
     action_masks: Tensor  # (B, 208) bool
     hidden_cards: Tensor  # (B, 5, 4) int8, by offset and row: 1 to 5 if hidden from the mover, or 0
-    placing: Tensor  # (B,) bool. Any other move is a guess or an extra
+    placing: Tensor  # (B,) bool. Any other move is a guess, a reveal or an extra
     fresh: Tensor  # (B,) bool: a seat's first move in an episode
     actions: Tensor  # (B,) int64
     log_probs: Tensor  # (B, 208), of the policy that played
@@ -41,6 +42,11 @@ class Moves(NamedTuple):
         """All that the policy is shown. The hidden cards are a label, and never among them."""
         shown = self.observations, self.action_masks
         return shown if self.beliefs is None else (*shown, self.beliefs)
+
+    @property
+    def guessing(self) -> Tensor:
+        """(B,) bool: the move names a value for another clan's card."""
+        return (self.actions >= GUESS) & (self.actions < REVEAL)
 
     def replay(self, network: nn.Module) -> tuple[Tensor, Tensor]:
         """Return a network's log-probabilities (B, 208) and values (B,) in these turns."""

@@ -63,13 +63,13 @@ _SHORT = _QUICK | {
     "horizon": 16,
     "minibatches": 4,
     "learning_rate": 0.004,
-    "averaging": 0.4,
+    "averaging": 0.1,
     "gae_lambda": 0.5,
     "early_entropy": 3,
 }
 _MAGNETS = {"magnet": 0.2, "guess_magnet": 0.2}
 _ON_NAMED_POSITIONS = {
-    "mmd": _SHORT | {"placement_entropy": 0.04, "guess_entropy": 0.04} | _MAGNETS,
+    "mmd": _SHORT | _MAGNETS | {"placement_entropy": 0.04, "guess_entropy": 0.04, "averaging": 0.4},
     "ppo": _SHORT | {"placement_entropy": 0.08, "guess_entropy": 0.08},
     "rnad": _SHORT | _MAGNETS,
 }

@@ -11,16 +11,18 @@ import torch
 from torch import Tensor, nn
 
 from clans_env.agents.modules.calls import seeded
-from clans_env.agents.modules.state import copy_of
+from clans_env.agents.modules.state import copy_of, fill, tensors_of
 from clans_env.agents.policy import Policy, check_players
 from clans_env.agents.registry import load_policy
 from clans_env.batch.memory import check_room, keep_freed_memory
 from clans_env.endgames.measure import while_training
 from clans_env.learn.modules import (
     Actor,
+    buffers_of,
     check_device,
     freeze,
-    layers_with_statistics,
+    gather_statistics,
+    layers_with_buffers,
     set_to_play,
 )
 from clans_env.learn.moves import Moves, take
@@ -30,7 +32,6 @@ from clans_env.learn.ranks import ALONE, Ranks
 from clans_env.learn.rollouts import Collector, load_opponents, log_of, probe_of, win_share
 from clans_env.learn.runs import Saveable, TrainingRun
 from clans_env.learn.settings import TrainingSettings, name_of
-from clans_env.spec.actions import GUESS, REVEAL
 
 _BYTES_PER_MOVE = 12_000  # at the peak of a rollout
 _UPDATES_TO_AGREE = 16  # ranks drift apart, since unlike machines round differently
@@ -41,7 +42,8 @@ _FOREACH = "cpu", "cuda"  # the devices on which torch has one call for many ten
 class Trainer:
     """One rank's network, optimisers and games. Another algorithm overrides some of its methods.
 
-    Whatever a subclass adds to `networks` and `optimizers` is trained, shared and saved too.
+    Whatever a subclass adds to `networks` is shared and saved too. What it adds to `optimizers`
+    is stepped too, at its own learning rate, which anneals.
     """
 
     algorithms: ClassVar[tuple[str, ...]] = ("mmd", "ppo")
@@ -74,6 +76,7 @@ class Trainer:
             self.networks["average"] = self.average
         self._probe = probe_of(settings.rulesets()[0], settings.env_version)
         self.optimizers = make_optimizers(network, settings.muon, self._probe)
+        self._ours = tuple(self.optimizers)
         self.opponents = load_opponents(settings)
         self.fields = [load_policy(each) for each in settings.fields]
         for policy, players in product([*self.opponents[0], *self.fields], settings.counts):
@@ -167,7 +170,8 @@ class Trainer:
         settings, parameters = self.settings, []
         for optimizer, rate in zip(self.optimizers, self.learning_rates(), strict=True):
             for group in optimizer.param_groups:
-                group["lr"] = rate
+                ratio = group.setdefault("ratio", group["lr"] / (optimizer.defaults["lr"] or 1))
+                group["lr"] = ratio * rate  # a subclass may give its groups different rates
                 parameters += group["params"]
         for _ in range(settings.epochs):
             orders = [
@@ -230,8 +234,8 @@ class Trainer:
         """Return each price (B,) of a KL(policy ‖ other), with the other's log-probabilities."""
         settings = self.settings
         # Which of its own cards to turn up is a choice that a seat cannot make without looking.
-        guessing = moves.action_masks[..., GUESS:REVEAL].view(torch.int8).amax(dim=-1)
-        found = [(guessing * (settings.information_penalty * 2 / moves.players), moves.redrawn)]
+        price = moves.by_phase(0, settings.information_penalty * 2 / moves.players)
+        found = [(price.masked_fill(~moves.guessing, 0), moves.redrawn)]
         if settings.algorithm == "mmd":
             # The step of mirror descent, and the pull without which mixed moves would cycle.
             found.append((moves.by_phase(settings.kl_weight, settings.kl_weight), moves.log_probs))
@@ -251,7 +255,10 @@ class Trainer:
         return self.settings.learning_rate * self._remaining()
 
     def learning_rates(self) -> list[float]:
-        return [self.learning_rate()] * len(self.optimizers)
+        return [
+            self.learning_rate() if each in self._ours else each.defaults["lr"] * self._remaining()
+            for each in self.optimizers
+        ]
 
     @staticmethod
     def copy(network: nn.Module) -> nn.Module:
@@ -298,7 +305,9 @@ class Trainer:
             self.log({f"{phase} entropy/{moves.players} players": surprise}, weights)
         if moves.redrawn is not None:
             shown = -surprise - moves.taken(moves.redrawn)
-            self.log({f"guess information/{moves.players} players": shown}, guesses)
+            self.log(
+                {f"guess information/{moves.players} players": shown}, guesses * moves.guessing
+            )
 
     @torch.no_grad()
     def _move_average(self) -> None:
@@ -309,17 +318,21 @@ class Trainer:
     @torch.no_grad()
     def _gather_statistics(self, played: Sequence[object]) -> None:
         """Show these moves to layers such as BatchNorm. The average has statistics of its own."""
+        if not layers_with_buffers(self.network):
+            return
         size = max(self.stride // self.ranks.count // self.settings.minibatches, 2)
-        for network in dict.fromkeys([self.network, self.average]):
-            if layers := layers_with_statistics(network):
-                for layer in layers:
-                    layer.training = True
-                for moves in [
-                    each for each in played if isinstance(each, Moves)
-                ] * _STATISTICS_PASSES:
-                    rows = self.rng.permutation(len(moves.actions))[:size]
-                    take(moves, torch.from_numpy(rows).long()).replay(network)
-                set_to_play(network)
+        batches = [
+            take(moves, torch.from_numpy(self.rng.permutation(len(moves.actions))[:size]).long())
+            for moves in [each for each in played if isinstance(each, Moves)] * _STATISTICS_PASSES
+        ]
+        gather_statistics(self.network, [each.replay for each in batches])
+        if self.average is not self.network:
+            own = gather_statistics(self.average, [each.replay for each in batches])
+            # Any other buffer is the network's, such as a normaliser that a subclass has set.
+            live = {
+                name: each for name, each in buffers_of(self.network).items() if name not in own
+            }
+            fill(self.average, tensors_of(self.average) | live)
 
 
 def _mean(values: Tensor | float, weights: Tensor) -> Tensor:

@@ -7,11 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from clans_env.agents.modules.calls import Probe, call_module, same_outputs, seeded
+from clans_env.agents.modules.calls import Probe, call_module, initial_memory, same_outputs, seeded
 from clans_env.agents.modules.policy import fill_module, freeze_module
 from clans_env.agents.modules.state import copy_of, tensors_of, unwrapped
 from clans_env.agents.networks.weights import MAX_BYTES
-from clans_env.learn.modules import forward, set_to_play
+from clans_env.learn.modules import buffers_of, forward, set_to_play
+from clans_env.learn.network import DivergenceError
 from clans_env.learn.portable import is_portable
 from clans_env.learn.rollouts import probe_of
 from clans_env.learn.settings import TrainingSettings
@@ -26,14 +27,14 @@ def call_once(network: nn.Module, settings: TrainingSettings) -> None:
     for rules in dict.fromkeys(settings.rulesets()):
         with _refusing(network, f" at {rules.num_players} players"):
             inputs = [torch.tensor(each[:_TURNS]) for each in probe_of(rules, settings.env_version)]
-            if begin := getattr(network, "initial_memory", None):
-                inputs = [
-                    *(each[None] for each in inputs),
-                    begin(_TURNS),
-                    torch.ones(1, _TURNS) > 0,
-                ]
-            if not forward(network, *inputs)[0].requires_grad:
+            if (memory := initial_memory(network, _TURNS)) is not None:
+                inputs = [*(each[None] for each in inputs), memory, torch.ones(1, _TURNS) > 0]
+            if not (log_probs := forward(network, *inputs)[0]).requires_grad:
                 raise ValueError("Its logits do not depend on any trainable parameter.")
+            trained = [each for each in network.parameters() if each.requires_grad]
+            gradients = torch.autograd.grad(log_probs.sum(), trained, allow_unused=True)
+            if any(each is not None and each.is_sparse for each in gradients):
+                raise ValueError("It has sparse gradients. Give its embeddings sparse=False.")
 
 
 def try_out(network: nn.Module, settings: TrainingSettings) -> None:
@@ -52,9 +53,10 @@ def try_out(network: nn.Module, settings: TrainingSettings) -> None:
 def signature_of(network: nn.Module, settings: TrainingSettings) -> list[float]:
     """Return numbers that follow from what a network computes, and from none of its weights."""
     twin = _scrambled(network)
-    for buffer in twin.buffers():
-        buffer.copy_(torch.ones_like(buffer) if buffer.is_floating_point() else buffer * False)
-    outputs = probe_of(settings.rulesets()[0], settings.env_version).outputs(twin)
+    for buffer in buffers_of(twin).values():  # which may be random. An integer may be an index
+        buffer.fill_(buffer.is_floating_point() or buffer.dtype == torch.bool)
+    with _refusing(network):
+        outputs = probe_of(settings.rulesets()[0], settings.env_version).outputs(twin)
     logits = outputs[:, :-1] @ np.cos(np.arange(outputs.shape[1] - 1))
     parts = [np.nan_to_num(each) for each in (logits, outputs[:, -1])]
     return [float(x) for each in parts for x in np.arcsinh(each)]
@@ -66,6 +68,8 @@ def _refusing(network: nn.Module, where: str = "") -> Iterator[None]:
         yield
     except Exception as error:
         cause = f"{type(error).__name__}: {error}".removeprefix("ValueError: ")
+        if isinstance(error, DivergenceError):
+            cause = "Its first logits are huge or not numbers. Start its layers at a smaller scale."
         name = type(unwrapped(network)).__name__
         raise ValueError(f"Cannot train {name}{where}. {cause}") from error
 
@@ -112,7 +116,9 @@ def _check_copy(network: nn.Module, twin: nn.Module, probe: Probe) -> None:
 def _check_replay(twin: nn.Module, probe: Probe) -> None:
     """An update meets the turns of a rollout again, in other batches."""
     whole = probe.call(twin).numpy()
-    if not same_outputs(whole, probe.call(twin).numpy()):
+    with torch.enable_grad():
+        again = probe.call(twin).detach().numpy()
+    if not same_outputs(whole, again):
         raise ValueError(
             "It answers the same turns differently each time, so it would learn from other "
             "probabilities than it played. Draw noise and change state only if self.training."

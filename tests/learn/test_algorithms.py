@@ -26,7 +26,9 @@ class Second(Trainer):
     def __init__(self, *arguments):
         super().__init__(*arguments)
         self.networks["mean"] = self.mean = nn.Linear(1, 1)
-        self.optimizers.append(torch.optim.Adam(self.mean.parameters()))
+        self.optimizers.append(
+            torch.optim.Adam(self.mean.parameters(), self.settings.learning_rate)
+        )
         Second.latest = self
 
     def loss(self, moves):
@@ -174,3 +176,36 @@ def test_the_penalty_is_for_self_play_on_the_full_game():
     assert TrainingSettings(opponents="counter").information_penalty == 0
     assert TrainingSettings(position="scuffle-v0").information_penalty == 0
     assert trainer_of(RecurrentNetwork(4), information_penalty=0).collect()[0].redrawn is None
+
+
+def test_a_trainers_own_optimizer_keeps_its_rates_and_its_state():
+    class Slow(Second):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            groups = [{"params": [self.mean.weight], "lr": 1e-6}, {"params": [self.mean.bias]}]
+            self.optimizers[-1] = torch.optim.Adafactor(groups, lr=1e-5)
+
+    toy(nets.tiny(), trainer=Slow, anneal=0)
+    rates = [group["lr"] for group in Second.latest.optimizers[-1].param_groups]
+    assert rates == pytest.approx([1e-6, 1e-5])
+    toy(nets.tiny(), trainer=Slow, anneal=0)
+    assert len(Second.latest.optimizers[-1].state) == 2
+
+
+def test_a_trainers_numbers_are_part_of_what_it_is():
+    def make(scale):
+        class Scaled(Trainer):
+            shift = 0
+
+            def loss(self, moves):
+                return scale * super().loss(moves) + self.shift
+
+        return Scaled
+
+    for _ in range(2):
+        toy(nets.tiny(), trainer=make(1))
+    shifted = make(1)
+    shifted.shift = 1
+    for other in make(2), shifted:
+        with pytest.raises(ValueError, match="the trainer's code"):
+            toy(nets.tiny(), trainer=other)

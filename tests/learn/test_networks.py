@@ -7,7 +7,7 @@ import torch
 from clans_env import load_policy
 from clans_env.agents.modules.calls import seeded
 from clans_env.agents.modules.state import tensors_of
-from clans_env.learn import Muon, RecurrentNetwork, SlotNetwork
+from clans_env.learn import Muon, RecurrentNetwork, SlotNetwork, Trainer
 from tests.agents.test_weights import turns
 from tests.learn import nets
 from tests.learn.test_train import NETS, folder, toy, trainer_of  # noqa: F401
@@ -113,3 +113,73 @@ def test_a_pass_makes_no_constant_that_a_gpu_would_have_to_be_sent(make):
         patch.setattr(torch.Tensor, "__bool__", lambda _: True)  # the check for divergence
         network(*inputs)
     assert sent and set(sent) == {torch.int8}  # features and masks
+
+
+class Pads(nets.Small):
+    """Torch's shortcut for play would put zeros where it has padding."""
+
+    def __init__(self):
+        super().__init__()
+        layer = torch.nn.TransformerEncoderLayer(8, 2, 8, batch_first=True)
+        self.wide, self.encode = torch.nn.Linear(10, 8), torch.nn.TransformerEncoder(layer, 1)
+        self.out = torch.nn.Linear(8, 209)
+
+    def forward(self, observations, masks):
+        tokens = self.wide(observations[:, :60].view(-1, 6, 10))
+        padding = (torch.arange(6) > 2).expand(len(tokens), 6)
+        outputs = self.out(self.encode(tokens, src_key_padding_mask=padding).mean(dim=1))
+        return outputs[:, 1:], outputs[:, 0]
+
+
+def test_attention_masks_mean_the_same_in_play_and_in_updates():
+    for figures in trainer_of(Pads(), learning_rate=0, steps=400).updates():
+        assert figures["train/approx_kl"] < 1e-6
+
+
+class Normalises(nets.Flat):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("shift", torch.zeros(810))
+        self.register_buffer("seen", torch.zeros(()), persistent=False)
+
+    def forward(self, observations, masks):
+        if self.training:
+            self.seen += 1
+        return super().forward(observations - self.shift, masks)
+
+
+def test_buffers_that_a_trainer_or_the_data_set_reach_the_saved_weights():
+    class Sets(Trainer):
+        def update(self, played):
+            self.network.shift[:] = 0.25
+            super().update(played)
+
+    saved = toy(Normalises, trainer=Sets)._module
+    assert saved.shift.mean() == 0.25 and saved.seen > 0
+
+
+def test_an_edit_that_the_signature_misses_is_found_by_the_trained_weights(monkeypatch):
+    monkeypatch.setattr("clans_env.learn.identity.signature_of", lambda *_: [0])
+    before = toy(nets.Flat).digest
+    with monkeypatch.context() as edit:
+        edit.setattr(nets.Flat, "change", lambda _, features: -features.tanh())
+        with pytest.raises(ValueError, match="Cannot resume from the weights"):
+            toy(nets.Flat)
+    assert load_policy(f"{NETS}:Flat@run/weights.npz").digest == before
+
+
+def test_a_subclass_of_our_network_trains_as_a_users_does():
+    class Mine(SlotNetwork):
+        pass
+
+    assert isinstance(toy(Mine(8, 1))._module, Mine)
+
+
+@pytest.mark.parametrize(
+    "memory", [lambda n: (torch.zeros(n, 4),) * 2, lambda n: torch.zeros(1, n)]
+)
+def test_a_memory_without_a_row_for_each_seat_is_refused(memory):
+    network = nets.Remembers()
+    network.initial_memory = memory
+    with pytest.raises(ValueError, match="one tensor, with a row for each"):
+        toy(network)

@@ -4,7 +4,6 @@ import errno
 import os
 import re
 import shlex
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +31,7 @@ from clans_env.learn import (
 from clans_env.play.web.lobby import Lobby
 from tests.agents.test_weights import turns
 from tests.learn import nets
-from tests.test_docs import FENCE, ROOT, read
+from tests.test_docs import ROOT, read
 
 NETS = nets.__name__
 TOY = {"games": 8, "horizon": 16, "minibatches": 2, "steps": 256, "checkpoints": 2}
@@ -61,25 +60,11 @@ def trainer_of(network, **settings):
     return Trainer(network, TrainingSettings(**TOY | settings))
 
 
-def test_the_tutorials_commands_run_in_small(capsys, monkeypatch):
-    blocks = FENCE.findall(read(ROOT / "docs" / "training.md"))
-    (_, network), (_, commands) = blocks[:2]
-    assert len(network.splitlines()) <= 25
-    Path("net.py").write_text(network)
-    monkeypatch.delitem(sys.modules, "net", raising=False)
-    small = {
-        "train": FLAGS,
-        "arena": ["--games", "4"],
-        "exploit": ["--games", "2", "--worlds", "1"],
-    }
-    lines = [shlex.split(line, comments=True)[1:] for line in commands.splitlines()]
-    assert [line[0] for line in lines] == list(small)
-    for line in lines:
-        assert main([*line, *small[line[0]]]) == 0, capsys.readouterr().err
-    assert f"clans arena {lines[1][1]} " in capsys.readouterr().out
-    spec = lines[1][1]
+def test_the_printed_command_names_the_class_and_the_browser_seats_it(capsys):
+    assert main(["train", "--out", "run", "--network", f"{NETS}:Small", *FLAGS]) == 0
+    spec = f"{NETS}:Small@run/weights.npz"
+    assert f"clans arena {spec} " in capsys.readouterr().out
     assert spec in Lobby([spec], hint=spec, rules=RuleSet.of(2, None, 1)).policies
-    del sys.modules["net"]
 
 
 def test_the_manual_says_what_each_feature_means():

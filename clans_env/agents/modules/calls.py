@@ -20,7 +20,13 @@ Input = Tensor | NDArray[np.generic]
 def initial_memory(module: nn.Module, count: int) -> Tensor | None:
     """Return a row for each of `count` seats, if it is a network with memory."""
     begin: Callable[[int], Tensor] | None = getattr(module, "initial_memory", None)
-    return None if begin is None else begin(count)
+    memory = None if begin is None else begin(count)
+    if begin and not (isinstance(memory, Tensor) and memory.shape[:1] == (count,)):
+        raise ValueError(
+            "initial_memory(count) must return one tensor, with a row for each of `count` seats. "
+            "Stack an LSTM's states, or a GRU's layers, along a later axis."
+        )
+    return memory
 
 
 def call_module(module: nn.Module, observations: Input, masks: Input, *rest: Input) -> list[Tensor]:
@@ -32,7 +38,13 @@ def call_module(module: nn.Module, observations: Input, masks: Input, *rest: Inp
     observations, masks, *recalled = (
         torch.as_tensor(each, device=device) for each in (observations, masks, *rest)
     )
-    outputs = module(observations.float(), masks.bool(), *recalled)
+    # Without gradients, attention would take a shortcut that treats its masks differently.
+    usual = torch.backends.mha.get_fastpath_enabled()
+    torch.backends.mha.set_fastpath_enabled(False)
+    try:
+        outputs = module(observations.float(), masks.bool(), *recalled)
+    finally:
+        torch.backends.mha.set_fastpath_enabled(usual)
     several = isinstance(outputs, tuple | list)
     found = [
         tuple(each.shape) if isinstance(each, Tensor) else type(each).__name__
@@ -45,7 +57,8 @@ def call_module(module: nn.Module, observations: Input, masks: Input, *rest: Inp
             f"{type(module).__name__}.forward must return {parts}, as tensors of shapes {wanted} "
             f"for observations of shape {tuple(observations.shape)}. It returned {brief(found)}."
         )
-    return [outputs[0].float().masked_fill(masks == 0, 0), outputs[1].float(), *outputs[2:]]
+    memory = [each.to(recalled[0].dtype) for each in outputs[2:]]
+    return [outputs[0].float().masked_fill(masks == 0, 0), outputs[1].float(), *memory]
 
 
 @contextmanager

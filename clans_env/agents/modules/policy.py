@@ -22,7 +22,7 @@ _PROBE = "probe.observations", "probe.masks"
 _OUTPUTS = "probe.outputs"
 
 
-def freeze_module(module: nn.Module, env_version: int, probe: Probe) -> "_Frozen":
+def freeze_module(module: nn.Module, env_version: int, probe: Probe) -> "FrozenModule":
     """Return a policy that plays a copy of the module, on the CPU."""
     module = copy_of(module).cpu().eval()
     arrays: dict[str, Array] = dict(zip(_PROBE, probe, strict=True))
@@ -58,17 +58,17 @@ def fill_module(module: nn.Module, weights: Weights) -> None:
             )
 
 
-def load_module(module: nn.Module, weights: Weights) -> "_Frozen":
+def load_module(module: nn.Module, weights: Weights) -> "FrozenModule":
     fill_module(module, weights)
     return _playing(module.cpu().eval(), weights)
 
 
-def _playing(module: nn.Module, weights: Weights) -> "_Frozen":
+def _playing(module: nn.Module, weights: Weights) -> "FrozenModule":
     kind = RecurrentModulePolicy if hasattr(module, "initial_memory") else ModulePolicy
     return kind(module.requires_grad_(False), weights)
 
 
-class _Frozen(TrainedPolicy):
+class FrozenModule(TrainedPolicy):
     """Samples its moves from a torch module's logits."""
 
     def __init__(self, module: nn.Module, weights: Weights) -> None:
@@ -115,7 +115,7 @@ class _Frozen(TrainedPolicy):
         return call_module(self._module, observations, masks)
 
 
-class ModulePolicy(_Frozen):
+class ModulePolicy(FrozenModule):
     def act(
         self, observations: ArrayLike, action_masks: ArrayLike, rng: np.random.Generator
     ) -> Ints:
@@ -123,7 +123,7 @@ class ModulePolicy(_Frozen):
         return np.asarray(sample_actions(probs, rng.random((len(probs), 1))))
 
 
-class RecurrentModulePolicy(_Frozen):
+class RecurrentModulePolicy(FrozenModule):
     def initial_memory(self, count: int) -> Memory:
         return self._blank(count)
 
