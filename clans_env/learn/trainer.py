@@ -224,10 +224,10 @@ class Trainer:
         paid = (log_probs.softmax(dim=-1) * nats).sum(dim=-1)
         # KL(uniform ‖ policy). Unlike entropy, it still pulls on a guess that has been given up.
         fading = max(1 - self.step / settings.steps, 0) ** 2
-        if price := settings.exploration * fading * 2 / moves.players:
+        if pull := settings.exploration * fading * 2 / moves.players:
             legal = moves.action_masks.view(torch.int8).to(log_probs)
             surprise = -(log_probs * legal).sum(dim=-1) / legal.sum(dim=-1)
-            paid = paid + moves.by_phase(0, price) * surprise
+            paid = paid + moves.by_phase(0, pull) * surprise
         return paid
 
     def divergences(self, moves: Moves) -> list[tuple[Tensor, Tensor | None]]:

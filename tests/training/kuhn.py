@@ -16,7 +16,7 @@ from training.baselines import openspiel
 from training.baselines.compact import CompactGame, CompactPolicy
 
 KUHN, MOVES = pyspiel.load_game("kuhn_poker"), 100_000
-SMALL = {"games": 16, "minibatches": 2, "learning_rate": 0.02, "magnet": 0.5, "guess_magnet": 0.5}
+SMALL = {"games": 16, "minibatches": 2, "learning_rate": 0.02, "magnet": 0.25, "guess_magnet": 0.25}
 
 
 def by_openspiel(game, policy):
