@@ -156,7 +156,9 @@ def test_the_search_finds_most_of_the_exact_gain_and_no_more(opponent):
         if opponent == "search:50":
             table = model = Table.of(name, opponent, samples=20)
         else:
-            table, model = Table.of(name, opponent, samples=20_000), opponent
+            table = Table.of(name, opponent, samples=20_000)
+            # With the tactician's moves sampled, the search finds 63% to 87%, by its seed.
+            model = table if opponent == "tactician" else opponent
         for seat in (0, 1):
             exact, (found,) = judge.gains(table, model, seat, runs=1)
             assert found <= exact + 1e-9

@@ -244,7 +244,7 @@ def test_a_retired_scripts_folder_draws_and_is_a_start(name, tmp_path, monkeypat
 
 
 def test_the_changelogs_commands_for_the_retired_scripts_run(tmp_path, monkeypatch, capsys):
-    text = (ROOT / "CHANGELOG.md").read_text("utf-8").partition("### Retired scripts")[2]
+    text = (ROOT / "CHANGELOG.md").read_text("utf-8").partition("### Old defaults")[2]
     lines = text.replace("\\\n", "").replace("{0..19}", "19").splitlines()
     commands = [shlex.split(line)[1:] for line in lines if line.startswith("clans ")]
     small = {
@@ -252,7 +252,7 @@ def test_the_changelogs_commands_for_the_retired_scripts_run(tmp_path, monkeypat
         "exploit": "--steps 16 --games 3 --max-rounds 1",
     }
     monkeypatch.chdir(tmp_path)
-    assert len(commands) == 4
+    assert len(commands) == 5
     for command in commands:
         assert clans([*command, *small[command[0]].split()]) == 0, capsys.readouterr().err
 
