@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clans_env.endgames.tables import Fits
-from clans_env.endgames.tree import AT_ONCE, Held, Tree
+from clans_env.endgames.tree import Held, Tree, in_parts
 from clans_env.engine.jit.compiler import Kernel
 from clans_env.spec.arrays import Flags, Floats, Ints
 from clans_env.spec.rewards import REWARDS
@@ -69,8 +69,7 @@ def best_responses(tree: Tree, plan: Floats, among: Flags | None = None) -> tupl
     """
     values, chosen = payoffs(tree, plan), np.zeros(tree.size, bool)
     for turn in reversed(tree.turns):
-        for first in range(0, len(turn.parents), AT_ONCE):
-            states = np.arange(first, min(first + AT_ONCE, len(turn.parents)))
+        for states in in_parts(np.arange(len(turn.parents))):
             allowed = turn.actions(states) >= 0 if among is None else turn.rows(among)[states]
             options = np.where(allowed, turn.rows(values)[states], -np.inf)
             turn.rows(chosen)[states, options.argmax(axis=1)] = True

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from clans_env.agents.networks.weights import Weights
 from clans_env.agents.turns import Memory, Player
-from clans_env.endgames.tree import AT_ONCE, Tree
+from clans_env.endgames.tree import Tree, in_parts
 from clans_env.spec.actions import NUM_ACTIONS
 from clans_env.spec.arrays import ByteRows, Floats, IntRows, Ints
 from clans_env.spec.observations import SIZES
@@ -25,7 +25,7 @@ class Strategy:
         self.plan, self.sampled = tree.new_plan(), not player.exact
         if player.exact and not player.remembers:
             for number, turn in enumerate(tree.turns):
-                for states in _in_parts(np.flatnonzero(self.plan[turn.parents])):
+                for states in in_parts(np.flatnonzero(self.plan[turn.parents])):
                     seen = tree.observe(number, states, player.env_version)
                     self._note(number, states, player.probs(*seen, None, 0))
             return
@@ -47,7 +47,7 @@ class Strategy:
     def _follow(self, number: int, group: Ints, memories: Memory) -> None:
         """Ask here and in the seat's later turns. It holds any of `memories`, each as likely."""
         turn, player = self._tree.turns[number], self._player
-        for states in _in_parts(group):
+        for states in in_parts(group):
             seen, masks = self._tree.observe(number, states, 1)
             obs, (begins, ends) = (
                 seen[:, : SIZES[player.env_version]],
@@ -111,10 +111,6 @@ class Strategy:
         if certain:
             return probs, after[:1]
         return probs, {each: after[actions == each] for each in np.unique(actions).tolist()}
-
-
-def _in_parts(states: Ints) -> list[Ints]:
-    return [states[first : first + AT_ONCE] for first in range(0, len(states), AT_ONCE)]
 
 
 def _copies(memories: Memory, rows: Ints) -> Memory:

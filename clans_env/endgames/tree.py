@@ -130,3 +130,7 @@ def spans(firsts: Ints, owners: Ints) -> tuple[Ints, Ints]:
     counts = firsts[owners + 1] - firsts[owners]
     places = np.arange(len(owners)).repeat(counts)
     return places, np.arange(len(places)) + (firsts[owners] - counts.cumsum() + counts)[places]
+
+
+def in_parts(states: Ints) -> list[Ints]:
+    return [states[first : first + AT_ONCE] for first in range(0, len(states), AT_ONCE)]

@@ -133,9 +133,8 @@ class Request:
         request = self
         if ranks.rank and isinstance(self.network, nn.Module):
             request = replace(self, network=copy_of(self.network))  # it came by shared memory
-        stored = ranks.share(
-            None if ranks.rank else read_stored(self.out)
-        )  # only it has the folder
+        # Only rank 0 has the folder.
+        stored = ranks.share(None if ranks.rank else read_stored(self.out))
         network, settings, start = request._plan(stored)
         with seeded(settings.seed):
             call_once(network, settings)

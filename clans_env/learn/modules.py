@@ -2,21 +2,18 @@
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from clans_env.agents.modules.calls import Input, Probe, call_module, initial_memory
 from clans_env.agents.modules.policy import freeze_module
 from clans_env.agents.modules.state import Constant, tensors_of, unwrapped
+from clans_env.agents.networks.dense import Values
 from clans_env.agents.networks.policy import NetworkPolicy
 from clans_env.agents.networks.weights import TrainedPolicy
 from clans_env.learn.network import log_probabilities
 from clans_env.learn.portable import is_portable
-from clans_env.spec.arrays import ByteRows, Flags, FloatRows
-
-Values = NDArray[np.float32]
+from clans_env.spec.arrays import ByteRows, Flags, FloatRows, Reals
 
 
 def forward(network: nn.Module, observations: Input, masks: Input, *rest: Input) -> list[Tensor]:
@@ -33,9 +30,8 @@ class Actor:
     def __init__(self, network: nn.Module) -> None:
         self._network, self.device = network, next(network.parameters()).device
         policy = network.to_policy() if is_portable(network) and self.device.type == "cpu" else None
-        self._compiled = (
-            policy if isinstance(policy, NetworkPolicy) else None
-        )  # several times faster
+        # Compiled code plays several times faster.
+        self._compiled = policy if isinstance(policy, NetworkPolicy) else None
 
     def initial_memory(self, count: int) -> Tensor | None:
         memory = initial_memory(self._network, count)
@@ -47,7 +43,7 @@ class Actor:
         return self.assess(observations, masks)[0]
 
     def assess(
-        self, observations: ByteRows, masks: ByteRows, beliefs: Values | None = None
+        self, observations: ByteRows, masks: ByteRows, beliefs: Reals | None = None
     ) -> tuple[FloatRows, Values]:
         if self._compiled and beliefs is None:
             return self._compiled.assess(observations, masks)

@@ -1,6 +1,6 @@
 """What makes a training run what it is. `clans train` has a flag for each setting."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Annotated, Any, TypeAlias, cast, get_args
 
@@ -9,6 +9,7 @@ import torch
 from clans_env.agents.registry import PolicySpec
 from clans_env.envs.opponents import OpponentPool
 from clans_env.game.openings import describe_opening, rules_of
+from clans_env.game.positions import Position
 from clans_env.game.ruleset import MAX_SEED, DeckSpec, RuleSet, check_series
 from clans_env.learn.ranks import MAX_WORKERS, usable_workers
 from clans_env.support.checks import as_finite, brief, whole_number
@@ -17,7 +18,6 @@ from clans_env.view import check_env_version
 
 Opponents: TypeAlias = PolicySpec | OpponentPool | Sequence[PolicySpec | OpponentPool]
 Fields: TypeAlias = PolicySpec | Sequence[PolicySpec]
-Position: TypeAlias = PathLike | Mapping[str, object] | None
 
 # The defaults are those of self-play on the full game, unless a later table says otherwise.
 _SELF_PLAY = {
@@ -103,7 +103,9 @@ class TrainingSettings:
     env_version: Annotated[int, "0 has no log of this round and the last"] = 1
     deck: Annotated[DeckSpec, "a TOML deck file"] = None
     max_rounds: Annotated[int, "of a game (default: 50)"] = _UNSET
-    position: Annotated[Position, "where every game begins. A name has other defaults"] = None
+    position: Annotated[Position | None, "where every game begins. A name has other defaults"] = (
+        None
+    )
     backpack_reward: Annotated[float, "the reward for a hit, in training only"] = 0.0
 
     width: Annotated[int, "of the slot or the recurrent network"] = 32

@@ -30,13 +30,12 @@ from clans_env.learn.network import DivergenceError
 from clans_env.learn.optimizers import make_optimizers
 from clans_env.learn.ranks import ALONE, Ranks
 from clans_env.learn.rollouts import Collector, load_opponents, log_of, probe_of, win_share
-from clans_env.learn.runs import Saveable, TrainingRun
+from clans_env.learn.runs import WEIGHTS_FILE, Saveable, TrainingRun
 from clans_env.learn.settings import TrainingSettings, name_of
 
 _BYTES_PER_MOVE = 12_000  # at the peak of a rollout
 _UPDATES_TO_AGREE = 16  # ranks drift apart, since unlike machines round differently
 _STATISTICS_PASSES = 4  # after each update, on a minibatch each
-_FOREACH = "cpu", "cuda"  # the devices on which torch has one call for many tensors
 
 
 class Trainer:
@@ -101,7 +100,7 @@ class Trainer:
                 run.advance(self.stride, figures)
                 if run.checkpoint_due:
                     self._checkpoint(run)
-        print(f"The weights are in {run.folder / 'weights.npz'}.")
+        print(f"The weights are in {run.folder / WEIGHTS_FILE}.")
         return self.policy()
 
     def updates(self) -> Iterator[dict[str, float]]:
@@ -184,9 +183,7 @@ class Trainer:
                     if len(rows := order[part :: settings.minibatches]):
                         torch.autograd.backward(self.loss(take(moves, rows)))
                 self.ranks.average_gradients(parameters)
-                norm = nn.utils.clip_grad_norm_(
-                    parameters, 1.0, foreach=self.device.type in _FOREACH
-                )
+                norm = nn.utils.clip_grad_norm_(parameters, 1.0)
                 if not norm.isfinite():
                     raise DivergenceError
                 for optimizer in self.optimizers:

@@ -123,8 +123,7 @@ def _check_replay(twin: nn.Module, probe: Probe) -> None:
             "It answers the same turns differently each time, so it would learn from other "
             "probabilities than it played. Draw noise and change state only if self.training."
         )
-    begin = getattr(twin, "initial_memory", None)
-    if begin is None:
+    if (memory := initial_memory(twin, 2)) is None:
         parts = [Probe(*(each[start::3] for each in probe)).call(twin) for start in range(3)]
         if not same_outputs(np.vstack([whole[start::3] for start in range(3)]), np.vstack(parts)):
             raise ValueError(
@@ -134,7 +133,7 @@ def _check_replay(twin: nn.Module, probe: Probe) -> None:
         return
     # Now one turn at a time, from a memory that must be forgotten, and beside another seat.
     pairs = [np.stack([each, each[::-1]], axis=1)[:, None] for each in probe]
-    memory, steps = begin(2), list[Tensor]()
+    steps = list[Tensor]()
     for time in [*range(len(whole))] * 2:
         fresh = np.full((1, 2), time == 0)
         logits, values, memory = call_module(twin, pairs[0][time], pairs[1][time], memory, fresh)

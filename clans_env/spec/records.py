@@ -15,7 +15,6 @@ U2: TypeAlias = Annotated[int, "u2"]
 U8: TypeAlias = Annotated[np.uint64, "u8"]
 I1: TypeAlias = Annotated[int, "i1"]
 F4: TypeAlias = Annotated[float, "f4"]
-F8: TypeAlias = Annotated[float, "f8"]
 # A field of several, which takes its shape too, as in `Annotated[U1s, (MAX_CLANS, ROWS)]`.
 U1s: TypeAlias = Annotated[NDArray[np.uint8], "u1"]
 I1s: TypeAlias = Annotated[NDArray[np.int8], "i1"]

@@ -8,7 +8,7 @@ import pytest
 
 from clans_env import Deck, Game, endgames
 from clans_env.cli import main
-from clans_env.endgames import measure, strategy, tables, tree
+from clans_env.endgames import measure, tables, tree
 from clans_env.endgames.catalog import last_round
 from clans_env.game.openings import rules_of
 from tests.endgames.test_endgames import UniformV1, ends, uniform
@@ -79,9 +79,8 @@ def test_the_size_of_the_parts_changes_nothing(policy, monkeypatch):
         return result.best_responses
 
     whole = found()
-    for module, name in (tree, "AT_ONCE"), (strategy, "AT_ONCE"), (tables, "_AT_ONCE"):
+    for module, name in (tree, "AT_ONCE"), (tables, "_AT_ONCE"):
         monkeypatch.setattr(module, name, 7)
-    monkeypatch.setattr("clans_env.endgames.response.AT_ONCE", 7)
     assert found() == pytest.approx(whole, abs=1e-12)
 
 
