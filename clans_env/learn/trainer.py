@@ -272,8 +272,10 @@ class Trainer:
             for rules in dict.fromkeys(self.settings.rulesets()):
                 share = win_share(policy, field, rules, self.settings)
                 run.record(name_of(spec), rules.num_players, share)
+        # A game that is too large to solve at every checkpoint may be worth it at the last.
+        game, moves = self.settings.rulesets()[0], self.settings.steps
+        moves //= self.settings.checkpoints if self.step < moves else 1
         # The solved game is a lone one, which a network that trains on series never sees.
-        game, moves = self.settings.rulesets()[0], self.settings.steps // self.settings.checkpoints
         if self.settings.series == 1 and (found := while_training(policy, game, moves)):
             run.record_exploitability(found.mean)
 

@@ -109,13 +109,17 @@ def test_a_label_stays_text():
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_the_latex_compiles_without_a_package():
-    table("t.tex", {LABEL: ["a0"], "[b]": ["a1"], "*": ["a2"]})
+@pytest.mark.parametrize(
+    "own", [{LABEL[:22]: ["a0"], LABEL[22:]: ["a0"], "[b]": ["a1"], "*": ["a2"]}, []]
+)
+def test_the_latex_compiles_without_a_package_and_fits_the_page(own):
+    text = table("t.tex", own, baselines=True)
+    assert all(f"{float(each['mean']):.3f}" in text for each in rows(own, True))
     paper = (
         r"\documentclass{article}\begin{document}\begin{table}\input{t}\end{table}\end{document}"
     )
     done = subprocess.run(["pdflatex", "-interaction=nonstopmode", paper], capture_output=True)
-    assert done.returncode == 0, done.stdout
+    assert done.returncode == 0 and rb"Overfull \hbox" not in done.stdout, done.stdout
 
 
 @pytest.mark.parametrize(

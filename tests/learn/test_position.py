@@ -106,6 +106,13 @@ def test_so_is_that_of_a_users_last_round():
     assert plot_curves(["run"], "curves.png")[-1].exploitability[-1] == pytest.approx(found.mean)
 
 
+def test_a_game_too_large_for_each_checkpoint_is_measured_at_the_last(monkeypatch):
+    monkeypatch.setattr("clans_env.endgames.measure._FEW_STATES", 0)
+    monkeypatch.setattr("clans_env.endgames.measure._STATES_A_MOVE", 50)  # it has 10,508
+    toy("slot", position="skirmish-v0")
+    assert plot_curves(["run"], "curves.png")[-1].steps.tolist() == [256]
+
+
 def test_a_run_on_series_has_no_exact_curve():
     toy("slot", position="scuffle-v0", series=2)
     curves = plot_curves(["run"], "curves.png")

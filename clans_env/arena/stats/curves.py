@@ -266,7 +266,9 @@ def _shown(curve: Curve) -> tuple[Floats, Floats | None]:
 
 
 def _field(curve: Curve) -> str:
-    return ",\non ".join(printable(each) for each in (curve.against, curve.position) if each)
+    # The stored name of a best response says 2 players, however many the position has.
+    field = curve.against if curve.exploitability is None else "a best response"
+    return ",\non ".join(printable(each) for each in (field, curve.position) if each)
 
 
 def _draw(curves: Sequence[Curve], path: PathLike) -> None:

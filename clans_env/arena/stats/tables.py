@@ -2,8 +2,9 @@
 
 import csv
 import io
+import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from clans_env.support.wrapping import paragraph, tabulate
 
 EXACT = "exploitability"
 _SAME_BUDGET = 1.05  # a run ends with a whole update, so it overshoots a little
+_PAGE = 78  # the characters that fit across an article's page in LaTeX
 _LATEX = {
     **{char: f"\\{char}" for char in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
@@ -39,6 +41,9 @@ class Final(NamedTuple):
 class _Table(NamedTuple):
     rows: list[list[str]]  # the first is the header, and each begins with a name
     caption: str
+
+    def width(self) -> int:
+        return sum(1 + max(map(len, column)) for column in zip(*self.rows, strict=True))
 
 
 def as_text(finals: Sequence[Final]) -> str:
@@ -66,15 +71,25 @@ def csv_cell(name: str) -> str:
     return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
 
 
-def _tables(finals: Sequence[Final]) -> list[_Table]:
-    """Exploitability has one table, with a column for each game. Shares have one for each game."""
+def _tables(finals: Sequence[Final], width: float = math.inf) -> Iterator[_Table]:
+    """Exploitability has one table, with a column for each game. Shares have one for each game.
+
+    Columns that would take a table past `width` go on in another.
+    """
     groups: dict[str, dict[str, list[Final]]] = {}
     for each in finals:
         title, column = f"Win shares, {each.game}", each.measure
         if each.measure == EXACT:
             title, column = "Exact exploitability", each.game
         groups.setdefault(title, {}).setdefault(column, []).append(each)
-    return [_table(*each) for each in groups.items()]
+    for title, columns in groups.items():
+        part: dict[str, list[Final]] = {}
+        for column, cells in columns.items():
+            if part and _table(title, part | {column: cells}).width() > width:
+                yield _table(title, part)
+                part = {}
+            part[column] = cells
+        yield _table(title, part)
 
 
 def _table(title: str, columns: dict[str, list[Final]]) -> _Table:
@@ -126,12 +141,11 @@ def _latex(finals: Sequence[Final]) -> str:
         return printable(text).translate(str.maketrans(_LATEX))
 
     blocks = []
-    for rows, caption in _tables(finals):
+    for rows, caption in _tables(finals, _PAGE):
         header, *lines = (" & ".join(map(escaped, row)) + r" \\" for row in rows)
         begin = rf"\begin{{tabular}}{{l{'r' * (len(rows[0]) - 1)}}}"
         tabular = [begin, r"\hline", header, r"\hline", *lines, r"\hline", r"\end{tabular}"]
         blocks += ["\n".join(tabular), rf"\smallskip {escaped(caption)}\par\medskip"]
-    # Small and tight, so that two measures fit across an article's page.
     return "{\\footnotesize\\setlength{\\tabcolsep}{3pt}%\n" + "\n\n".join(blocks) + "}\n"
 
 
