@@ -35,6 +35,10 @@ def champion() -> NetworkPolicy:
     return NetworkPolicy(_shipped("networks/champion.npz"))
 
 
+def selfplay() -> NetworkPolicy:
+    return NetworkPolicy(_shipped("networks/selfplay.npz"))
+
+
 def reader(budget: int = 0) -> ReaderPolicy:
     return ReaderPolicy(_shipped("reader/reader.npz"), budget)
 
@@ -49,6 +53,7 @@ BUILT_IN: dict[str, Callable[[], Policy]] = {
     "tactician": TacticianPolicy,
     "search": SearchPolicy,
     "champion": champion,
+    "selfplay": selfplay,
     "reader": reader,
     "duelist": duelist,
 }

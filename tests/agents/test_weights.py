@@ -164,6 +164,7 @@ def test_the_champion_values_its_own_backpacks_and_fears_a_rivals():
     assert ahead - 0.2 > level > behind + 0.1
 
 
-def test_the_champion_beats_the_counter(players):
-    result = evaluate("champion", "counter", num_players=players, games=600)
+@pytest.mark.parametrize("name", ["champion", "selfplay"])
+def test_a_shipped_network_beats_the_counter(name, players):
+    result = evaluate(name, "counter", num_players=players, games=600)
     assert result.ci95[0] > 1.15 * result.equal_share

@@ -207,6 +207,7 @@ RUNS = {"v0 suite": suite_start, "v0 mixed table": mixed_results}
 RUNS |= {"v1 arena": arena_results, "v1 endgames": endgame_answers}
 RUNS |= {"v1 sb3": sb3_steps, "v1 openspiel": openspiel_steps}
 RUNS["duelist"] = partial(arena_result, "duelist", "champion")
+RUNS["selfplay"] = partial(arena_result, "selfplay", "champion")
 RUNS["reader from a position"] = partial(arena_result, "reader", "counter", position="tell-v0")
 RUNS |= {name: partial(position_steps, name) for name in endgames.ROUNDS}
 for policy, count in (("tactician", 2), ("champion", 3), ("reader", 2), ("train-repeater", 2)):

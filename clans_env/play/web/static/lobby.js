@@ -20,6 +20,7 @@ const STRENGTHS = new Map([
   ["tactician", "medium"],
   ["search", "strong"],
   ["champion", "strong"],
+  ["selfplay", "strong, hard to read"],
   ["reader", "strong, adapts"],
   ["duelist", "strong, hard to read"],
 ]);
