@@ -110,7 +110,12 @@ def test_a_label_stays_text():
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 @pytest.mark.parametrize(
-    "own", [{LABEL[:22]: ["a0"], LABEL[22:]: ["a0"], "[b]": ["a1"], "*": ["a2"]}, []]
+    "own",
+    [
+        {LABEL: ["a0"], "[b]": ["a1"], "*": ["a2"]},
+        {LABEL[:22]: ["a0"], LABEL[22:]: ["a0"], "[b]": ["a1"], "*": ["a2"]},
+        [],
+    ],
 )
 def test_the_latex_compiles_without_a_package_and_fits_the_page(own):
     text = table("t.tex", own, baselines=True)
@@ -119,7 +124,9 @@ def test_the_latex_compiles_without_a_package_and_fits_the_page(own):
         r"\documentclass{article}\begin{document}\begin{table}\input{t}\end{table}\end{document}"
     )
     done = subprocess.run(["pdflatex", "-interaction=nonstopmode", paper], capture_output=True)
-    assert done.returncode == 0 and rb"Overfull \hbox" not in done.stdout, done.stdout
+    assert done.returncode == 0, done.stdout
+    # A label is never broken, and this one leaves no room for even one measure.
+    assert LABEL in own or rb"Overfull \hbox" not in done.stdout, done.stdout
 
 
 @pytest.mark.parametrize(
