@@ -46,31 +46,29 @@ ALGORITHMS = {
     "rnad": _SELF_PLAY | _NO_ENTROPY | {"exploration": 0, "magnet": 0.2, "guess_magnet": 0.02},
 }
 # Neither a fixed opponent nor a short game calls for long runs, or for hiding at a price.
-_QUICK = {"steps": 1_000_000, "depth": 2, "exploration": 0, "information_penalty": 0}
+_QUICK = {"depth": 2, "games": 256, "gae_lambda": 0.5, "exploration": 0, "information_penalty": 0}
 _AGAINST_OTHERS = _QUICK | {
-    "games": 256,
+    "steps": 1_000_000,
     "minibatches": 16,
     "learning_rate": 0.008,
     "averaging": 0.1,
-    "gae_lambda": 0.5,
     "value_weight": 0.25,
     "placement_entropy": 0.02,
     "guess_entropy": 0.002,
 }
 # In a named position, guesses must be mixed as well as placements.
 _SHORT = _QUICK | {
-    "games": 32,
+    "steps": 3_000_000,
     "horizon": 16,
     "minibatches": 4,
-    "learning_rate": 0.004,
-    "averaging": 0.1,
-    "gae_lambda": 0.5,
-    "early_entropy": 3,
+    "learning_rate": 0.016,
+    "averaging": 0.25,
+    "early_entropy": 2,
 }
 _MAGNETS = {"magnet": 0.2, "guess_magnet": 0.2}
 _ON_NAMED_POSITIONS = {
-    "mmd": _SHORT | _MAGNETS | {"placement_entropy": 0.04, "guess_entropy": 0.04, "averaging": 0.4},
-    "ppo": _SHORT | {"placement_entropy": 0.08, "guess_entropy": 0.08},
+    "mmd": _SHORT | _MAGNETS | {"placement_entropy": 0.06, "guess_entropy": 0.06},
+    "ppo": _SHORT | {"placement_entropy": 0.06, "guess_entropy": 0.06},
     "rnad": _SHORT | _MAGNETS,
 }
 _UNUSED = {"mmd": (), "ppo": ("kl_weight", "magnet", "guess_magnet"), "rnad": ("kl_weight",)}

@@ -63,8 +63,9 @@ def test_every_published_figure_has_students_interval_within_0_and_1():
             small, runs = isinstance(game, str), each.seeds(game)
             finals = [run.curve[-1][1] for run in runs]
             measures = {"exploitability" if small else "against champion": finals}
-            for name, key in () if small else (("quick suite", "quick"), ("exploiter", "exploit")):
-                measures[name] = [run.scores[key] for run in runs]
+            names = {"last": "exploitability of the " * small + "last iterate"}
+            for key in runs[0].scores:
+                measures[names.get(key, "exploiter")] = [run.scores[key] for run in runs]
             for measure, figures in measures.items():
                 row = found.pop((each.title, game if small else f"{game} players", measure))
                 assert float(row["mean"]) == pytest.approx(sum(figures) / len(figures))

@@ -19,6 +19,7 @@ from PIL import Image
 from clans_env import OpponentPool, endgames
 from clans_env.arena import Baseline, evaluate
 from clans_env.arena.stats.baselines import PUBLISHED
+from clans_env.learn import TrainingSettings
 from tests.training.kuhn import KUHN, by_openspiel
 from training import psro
 from training.baselines import __main__ as command
@@ -44,7 +45,7 @@ def test_the_page_shows_what_the_command_makes_of_the_raw_results(tmp_path, monk
     monkeypatch.setattr(measure, "_run", lambda *run: pytest.fail(f"{run} is missing"))
     command.main(out)
     tables = (out / "tables.md").read_text("utf-8").strip().split("\n\n")
-    assert len(tables) == 6  # each with its caption
+    assert len(tables) == 8  # each with its caption
     for block in [*tables, capsys.readouterr().out.split("\n\n")[0]]:
         assert f"\n\n{block}\n\n" in text
     for path in out / "curves.png", DOCS / "images" / "baselines.png":
@@ -53,10 +54,22 @@ def test_the_page_shows_what_the_command_makes_of_the_raw_results(tmp_path, monk
 
 
 def test_methods_of_one_table_get_the_same_budget_and_search():
-    for results in published().values():
-        assert len(results.search) == (4 if results.grid else 0)
+    budgets = {}
+    for name, results in published().items():
+        if not results.grid:  # a solver
+            continue
+        assert len(results.search) == (4 if name.startswith("small") else 2)
+        assert all(budgets.setdefault(game, x) == x for game, x in results.moves.items())
         for run in results.runs:  # a run ends with a whole update or traversal
             assert 1 <= run.curve[-1][0] / results.moves[run.game] < 1.04
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "mmd", "rnad"])
+def test_the_trainers_rows_begin_from_its_defaults(algorithm):
+    for stated, position in (methods.FULL_SETTINGS, None), (methods.SMALL_SETTINGS, "skirmish-v0"):
+        usual = TrainingSettings(algorithm=algorithm, position=position)
+        assert replace(usual, **stated[algorithm]) == usual
+        assert usual.steps == (methods.SMALL.moves | methods.FULL.moves)[position or 3]
 
 
 def scripted(calls, task, quality):
@@ -92,16 +105,19 @@ def test_an_unknown_method_is_refused(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("name", ["small-mmd", "full-memory", "full-league"])
-def test_a_method_yields_a_policy_for_each_point(name, tmp_path, monkeypatch):
-    game, moves = (SMALLEST, 640) if name == "small-mmd" else (2, 1600)
-    toy = {"games": 8, "horizon": 16, "width": 8, "minibatches": 2, "placement_entropy": 0.02}
-    if name == "full-league":
-        smaller = replace(methods.LEAGUE, games=5, horizon=16, width=8, batch_size=40)
-        monkeypatch.setattr(methods, "LEAGUE", smaller)
-        toy = {"learning_rate": 0.002, "placement_entropy": 0.1}
-    points = list(METHODS[name].train(Task(game, moves, 0, tmp_path), **toy))
-    assert len(points) == 5 and 1 <= points[-1][0] / moves < 1.1
+@pytest.mark.parametrize("name", ["small-rnad", "small-mmd-plain", "full-mmd-open"])
+def test_the_trainer_yields_a_policy_for_each_point_and_its_last_iterate(name, tmp_path):
+    task = Task(SMALLEST if name.startswith("small") else 2, 640, 0, tmp_path)
+    points = list(METHODS[name].train(task, games=8, horizon=16, minibatches=2, averaging=1))
+    assert [moves for moves, *_ in points] == [128, 256, 384, 512, 640]
+    assert len({policy.digest for _, *policies in points for policy in policies}) == 6
+
+
+def test_the_leagues_exploiters_count_in_its_moves(tmp_path, monkeypatch):
+    smaller = replace(methods.LEAGUE, games=5, horizon=16, width=8, batch_size=40)
+    monkeypatch.setattr(methods, "LEAGUE", smaller)
+    points = list(METHODS["full-league"].train(Task(2, 1600, 0, tmp_path), learning_rate=0.002))
+    assert len(points) == 5 and 1 <= points[-1][0] / 1600 < 1.1
     assert len({policy.digest for _, policy in points}) == 5
 
 
@@ -132,8 +148,19 @@ def test_nfsp_is_measured_as_openspiel_measures_it():
     assert ours == pytest.approx(by_openspiel(game, policy), abs=1e-5)
 
 
+def test_nfsp_explores_as_little_as_asked_in_the_end_and_its_networks_follow_the_seed():
+    game, seen = CompactGame(KUHN), set()
+    for seat, seed in itertools.product(range(2), range(2)):
+        agent = openspiel.nfsp_agent(game, seat, 10_000, seed, 0.01, anticipatory=0.1)
+        # Each seat makes about half of the moves, and a tenth of those by its Q-network.
+        assert agent._rl_agent.epsilon_schedule(500) == pytest.approx(0.001)
+        networks = agent._avg_network, agent._rl_agent._q_network
+        seen |= {next(each.parameters()).sum().item() for each in networks}
+    assert len(seen) == 8
+
+
 def test_deep_cfr_learns_kuhn_poker():
-    policy = next(openspiel.train_deep_cfr(CompactGame(KUHN), 30_000, 0, 10, 0.004, 30))[1]
+    policy = next(openspiel.train_deep_cfr(CompactGame(KUHN), 30_000, 0, 10, 30, restart=1))[1]
     assert by_openspiel(KUHN, policy) < 0.3  # uniform play has 0.458
 
 

@@ -10,12 +10,14 @@ import numpy as np
 import pyspiel
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from open_spiel.python.pytorch import dqn
+from torch import Tensor, nn
 
 from clans_env import decode_observation
 from clans_env.learn import sample_actions
 
 Bytes = NDArray[np.int8]
+HIDDEN = 128  # units in a plain network's one hidden layer
 _PLAYOUTS = 1000  # at random, to find what varies
 
 
@@ -91,3 +93,18 @@ class CompactPolicy:
         logits = torch.zeros(masks.shape)
         logits[:, self._game.actions] = outputs[seats.tolist(), range(len(seats))]
         return logits.masked_fill(torch.tensor(masks == 0), -torch.inf).softmax(dim=1).numpy()
+
+
+class PlainNetwork(nn.Module):
+    """NFSP's network with a value as its last output, for our trainer. All seats share it."""
+
+    def __init__(self, game: CompactGame, seed: int) -> None:
+        super().__init__()
+        self._inputs, self._actions = game.inputs.tolist(), game.actions
+        self.layers = dqn.MLP(len(game.inputs), [HIDDEN], len(game.actions) + 1, seed=seed)
+
+    def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+        outputs = self.layers(observations[:, self._inputs])
+        logits = outputs.new_zeros(masks.shape)
+        logits[:, self._actions] = outputs[:, :-1]
+        return logits, outputs[:, -1]

@@ -11,12 +11,12 @@ from tempfile import TemporaryDirectory
 import torch
 
 from clans_env import OpponentPool
-from clans_env.arena import Baseline, BaselineRun, evaluate, exploitability, run_suite
+from clans_env.arena import Baseline, BaselineRun, evaluate, exploitability
 from clans_env.endgames import exploitability as exact_exploitability
 from clans_env.learn import claim_files
 from training.baselines.methods import Method, Task, Trained
 
-_CURVE_GAMES, _FINAL_GAMES, _EXPLOIT_GAMES = 2000, 8000, 120
+_CURVE_GAMES, _FINAL_GAMES, _EXPLOIT_GAMES = 4000, 20_000, 500
 
 
 def measure(method: Method, path: Path) -> None:
@@ -50,21 +50,22 @@ def _wanted(method: Method, results: Baseline) -> Iterator[tuple[str | int, int,
 def _run(
     method: Method, game: str | int, moves: int, seed: int, settings: dict[str, float]
 ) -> BaselineRun:
-    curve, seconds, hush = [], 0.0, io.StringIO()
+    curve, scores, seconds, hush = [], {}, 0.0, io.StringIO()
     with TemporaryDirectory() as folder, redirect_stdout(hush), redirect_stderr(hush):
-        start = time.process_time()
-        for used, policy in method.train(Task(game, moves, seed, Path(folder)), **settings):
+        start, task = time.process_time(), Task(game, moves, seed, Path(folder))
+        for used, policy, *iterate in method.train(task, **settings):
             seconds += time.process_time() - start
             curve.append([used, round(_figure(policy, game, seed, used >= moves), 4)])
+            if iterate:
+                scores["last"] = round(_figure(iterate[0], game, seed, final=True), 4)
             start = time.process_time()
-    scores = {}
     if isinstance(game, int) and seed != Baseline.SEARCH_SEED:
         assert not isinstance(policy, float | OpponentPool)  # which only the small games have
-        quick = run_suite(policy, "quick", num_players=game).scores[0].train.mean.value
+        strongest = "value" if game == 2 else "search"
         exploited = exploitability(
-            policy, num_players=game, games=_EXPLOIT_GAMES, seed=seed, method="search"
+            policy, num_players=game, games=_EXPLOIT_GAMES, seed=seed, method=strongest
         )
-        scores = {"quick": round(quick, 4), "exploit": round(exploited.win_share, 4)}
+        scores["exploit"] = round(exploited.win_share, 4)
     return BaselineRun(game, seed, settings, round(seconds, 1), curve, scores)
 
 

@@ -1,7 +1,8 @@
 """The methods in the tables, each with the settings that its search tries.
 
 To add a method, give `METHODS` an entry. Its function takes a task and the searched settings, and
-yields the moves used and a policy at five even points, the last of them at the budget.
+yields the moves used and a policy at five even points, the last of them at the budget. If that
+policy is an average of weights, it yields the last iterate as well.
 
     "small-mine": Method("Mine", SMALL, train_mine, {"rate": [0.001, 0.004], "width": [32, 64]}),
 """
@@ -13,25 +14,35 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from clans_env import OpponentPool, Policy, load_policy
-from clans_env.learn import train
+from clans_env.learn import SlotNetwork, Trainer, TrainingRun, TrainingSettings, train
 from training import psro, selfplay
 from training.baselines import openspiel
-from training.baselines.compact import CompactGame
+from training.baselines.compact import CompactGame, PlainNetwork
 
 POINTS = 5  # on a learning curve
-# The published runs' settings beside those searched, whatever the trainer's defaults may be.
-_FIXED = {"width": 32, "epochs": 1, "learning_rate": 0.008, "anneal": 1, "muon": True}
-_FIXED |= {"gae_lambda": 0.5, "clip": 0.2, "value_weight": 0.25, "information_penalty": 0}
-_FIXED |= {"exploration": 0}
-_ON_FULL = {"games": 256, "horizon": 32, "minibatches": 16, "guess_entropy": 0.002}
-_ON_FULL |= {"early_entropy": 1, "guess_magnet": 0}
-_ON_SMALL = {"games": 128, "horizon": 16, "minibatches": 4, "early_entropy": 3, "entropy": 0.04}
-_BY_ALGORITHM = {
-    "mmd": {"averaging": 0.4, "kl_weight": 0.05, "magnet": 0.1},
-    "ppo": {"averaging": 0.1},
+# These are the defaults of `clans train`, stated so that a later release's cannot move the rows.
+_BOTH = {"epochs": 1, "anneal": 1, "muon": True, "clip": 0.2, "value_weight": 1}
+_ON_FULL = _BOTH | {"games": 512, "horizon": 32, "minibatches": 8, "learning_rate": 0.006}
+_ON_FULL |= {"averaging": 0.2, "gae_lambda": 0.7, "early_entropy": 1, "information_penalty": 0.1}
+_ON_FULL |= {"placement_entropy": 0.06, "guess_entropy": 0.001, "exploration": 0.006}
+_ON_SMALL = _BOTH | {"games": 256, "horizon": 16, "minibatches": 4, "learning_rate": 0.016}
+_ON_SMALL |= {"averaging": 0.25, "gae_lambda": 0.5, "early_entropy": 2, "information_penalty": 0}
+_ON_SMALL |= {"placement_entropy": 0.06, "guess_entropy": 0.06, "exploration": 0}
+_NO_ENTROPY = {"placement_entropy": 0, "guess_entropy": 0, "exploration": 0}
+FULL_SETTINGS = {
+    "ppo": _ON_FULL,
+    "mmd": _ON_FULL | {"kl_weight": 0.05, "magnet": 0.1, "guess_magnet": 0},
+    "rnad": _ON_FULL | _NO_ENTROPY | {"magnet": 0.2, "guess_magnet": 0.02},
 }
-# About the trainer's network and batch, since the script's are sized for 20 M moves.
-LEAGUE = selfplay.Settings(width=32, games=250, horizon=20, batch_size=500, evaluate_against=())
+SMALL_SETTINGS = {
+    "ppo": _ON_SMALL,
+    "mmd": _ON_SMALL | {"kl_weight": 0.05, "magnet": 0.2, "guess_magnet": 0.2},
+    "rnad": _ON_SMALL | _NO_ENTROPY | {"magnet": 0.2, "guess_magnet": 0.2},
+}
+# The trainer's network and about its batch, since the script's are sized for 20 M moves.
+LEAGUE = selfplay.Settings(
+    width=32, depth=1, games=500, horizon=32, batch_size=2000, evaluate_against=()
+)
 
 
 class Study(NamedTuple):
@@ -47,7 +58,7 @@ class Task(NamedTuple):
 
 
 Trained: TypeAlias = Policy | OpponentPool | float  # the last is its own exploitability
-Snapshots = Iterator[tuple[int, Trained]]  # the moves used so far, and the policy at that point
+Snapshots = Iterator[tuple[int, Trained] | tuple[int, Trained, Policy]]
 
 
 class Method(NamedTuple):
@@ -57,33 +68,42 @@ class Method(NamedTuple):
     grid: dict[str, list[float]]  # the search tries every combination
 
 
-def clans_train(task: Task, algorithm: str, network: str = "slot", **searched: float) -> Snapshots:
+def clans_train(task: Task, algorithm: str, plain: bool = False, **changes: float) -> Snapshots:
+    """A change of `entropy` or `magnets` sets the prices for both placements and guesses."""
     small = isinstance(task.game, str)
-    settings = _FIXED | (_ON_SMALL if small else _ON_FULL) | _BY_ALGORITHM[algorithm]
-    if algorithm == "mmd" and small:
-        settings |= {"magnet": 0.2, "guess_magnet": 0.2}
-    if network == "slot":
-        settings["depth"] = 2
-    settings |= searched
-    if small:
+    settings = (SMALL_SETTINGS if small else FULL_SETTINGS)[algorithm] | changes
+    if "entropy" in settings:
         settings["placement_entropy"] = settings["guess_entropy"] = settings.pop("entropy")
+    if "magnets" in settings:
+        settings["magnet"] = settings["guess_magnet"] = settings.pop("magnets")
+    network = (
+        PlainNetwork(CompactGame(openspiel.load_game(str(task.game))), task.seed)
+        if plain
+        else SlotNetwork(32, 1 + small, bfloat16=TrainingSettings().bfloat16, seed=task.seed)
+    )
+    points: list[tuple[int, Policy]] = []
+
+    class Keeper(Trainer):
+        def evaluate(self, run: TrainingRun, policy: Policy) -> None:
+            points.append((self.step, policy))
+
     train(
         network,
         out=task.folder,
-        trainer=None,
+        trainer=Keeper,
         start=None,
         algorithm=algorithm,
         steps=task.moves,
         seed=task.seed,
-        bfloat16=False,
         checkpoints=POINTS,
         evaluate_against=(),
         **settings | {"position" if small else "players": task.game},
     )
-    yield from _snapshots(task.folder)
+    yield from points[:-1]
+    yield *points[-1], Trainer(network, TrainingSettings(averaging=0)).policy()
 
 
-def league(task: Task, learning_rate: float, placement_entropy: float) -> Snapshots:
+def league(task: Task, learning_rate: float) -> Snapshots:
     """As in the script's own defaults, the exploiters get a fifth of the moves."""
     run = replace(
         LEAGUE,
@@ -93,22 +113,17 @@ def league(task: Task, learning_rate: float, placement_entropy: float) -> Snapsh
         steps=task.moves * 4 // 5,
         exploiter_steps=task.moves // 5 // (POINTS - 1),
         learning_rate=learning_rate,
-        placement_entropy=placement_entropy,
         checkpoints=POINTS,
     )
     selfplay.main(run)
-    for place, (moves, policy) in enumerate(_snapshots(task.folder)):
-        yield moves + place * run.exploiter_steps, policy
-
-
-def _snapshots(folder: Path) -> Snapshots:
-    for path in sorted(folder.glob("snapshot-*.npz")):
-        yield int(path.stem.removeprefix("snapshot-")), load_policy(path)
+    for place, path in enumerate(sorted(task.folder.glob("snapshot-*.npz"))):
+        moves = int(path.stem.removeprefix("snapshot-"))
+        yield moves + place * run.exploiter_steps, load_policy(path)
 
 
 def with_psro(task: Task, entropy: float, iterations: int) -> Snapshots:
     run = psro.Settings(out=task.folder, position=str(task.game), steps=task.moves, seed=task.seed)
-    run = replace(run, entropy=entropy, iterations=iterations)
+    run = replace(run, learning_rate=0.008, entropy=entropy, iterations=iterations)
     for done, mixture in enumerate(psro.mixtures(run), 1):
         if done * POINTS % run.iterations == 0:
             yield task.moves * done // run.iterations, OpponentPool(*mixture)
@@ -124,44 +139,40 @@ def cfr_plus(task: Task) -> Snapshots:
     yield task.moves, openspiel.cfr_plus(openspiel.load_game(str(task.game)), task.moves)
 
 
-SMALL = Study({"skirmish-v0": 300_000, "scuffle-v0": 100_000, "battle-v0": 300_000}, seeds=5)
-FULL = Study({2: 500_000, 4: 500_000}, seeds=3)
+SMALL = Study({"skirmish-v0": 3_000_000, "scuffle-v0": 500_000}, seeds=3)
+LARGER = Study(SMALL.moves | dict.fromkeys(["battle-v0", "war-v0", "melee-v0"], 3_000_000), seeds=3)
+DUEL = Study({2: 8_000_000}, seeds=3)
+FULL = Study(DUEL.moves | {3: 8_000_000}, seeds=3)
 
-_PPO, _MMD = (partial(clans_train, algorithm=name) for name in ("ppo", "mmd"))
-_RATES = {"learning_rate": [0.008, 0.016]}
-_SMALL_GRID = _RATES | {"entropy": [0.04, 0.08]}
-_FULL_GRID = _RATES | {"placement_entropy": [0.007, 0.02]}
-_OPENSPIEL_RATES = {"learning_rate": [0.001, 0.004]}
+_PPO, _MMD, _RNAD = (partial(clans_train, algorithm=name) for name in ("ppo", "mmd", "rnad"))
+_NFSP = partial(with_openspiel, openspiel.train_nfsp)
+_DEEP_CFR = partial(with_openspiel, openspiel.train_deep_cfr)
+_RATES, _FULL_RATES = {"learning_rate": [0.008, 0.016]}, {"learning_rate": [0.003, 0.006]}
 
 METHODS = {
-    "small-ppo": Method("PPO", SMALL, _PPO, _SMALL_GRID),
-    "small-mmd": Method("MMD", SMALL, _MMD, _SMALL_GRID),
+    "small-ppo": Method("PPO", LARGER, _PPO, _RATES | {"entropy": [0.06, 0.12]}),
+    "small-mmd": Method("MMD", LARGER, _MMD, _RATES | {"entropy": [0.05, 0.06]}),
+    "small-mmd-plain": Method(
+        "MMD, plain network", LARGER, partial(_MMD, plain=True), _RATES | {"entropy": [0.06, 0.09]}
+    ),
+    "small-rnad": Method("R-NaD", LARGER, _RNAD, _RATES | {"magnets": [0.2, 0.5]}),
     "small-psro": Method(
-        "PSRO", SMALL, with_psro, {"entropy": [0.02, 0.08], "iterations": [5, 10]}
+        "PSRO", SMALL, with_psro, {"entropy": [0.02, 0.08], "iterations": [10, 20]}
     ),
     "small-nfsp": Method(
-        "NFSP",
-        SMALL,
-        partial(with_openspiel, openspiel.train_nfsp),
-        _OPENSPIEL_RATES | {"anticipatory": [0.1, 0.3]},
+        "NFSP", SMALL, _NFSP, {"learning_rate": [0.001, 0.004], "anticipatory": [0.1, 0.3]}
     ),
     "small-deep-cfr": Method(
-        "Deep CFR",
-        SMALL,
-        partial(with_openspiel, openspiel.train_deep_cfr),
-        _OPENSPIEL_RATES | {"iterations": [15, 30]},
+        "Deep CFR", SMALL, _DEEP_CFR, {"iterations": [100, 300], "restart": [0, 1]}
     ),
-    "small-mmd-long": Method("MMD, 3 M moves", Study({"skirmish-v0": 3_000_000}, 3), _MMD, {}),
     "small-cfr-plus": Method(
         "CFR+, 300 iterations", Study({"skirmish-v0": 300, "scuffle-v0": 300}, 1), cfr_plus, {}
     ),
-    "full-ppo": Method("PPO", FULL, _PPO, _FULL_GRID),
-    "full-mmd": Method("MMD", FULL, _MMD, _FULL_GRID),
-    "full-memory": Method("MMD with memory", FULL, partial(_MMD, network="recurrent"), _FULL_GRID),
-    "full-league": Method(
-        "SB3 league",
-        FULL,
-        league,
-        {"learning_rate": [0.002, 0.006], "placement_entropy": [0.03, 0.1]},
+    "full-ppo": Method("PPO", FULL, _PPO, _FULL_RATES),
+    "full-mmd": Method("MMD", FULL, _MMD, _FULL_RATES),
+    "full-mmd-open": Method(
+        "MMD, no penalty", FULL, partial(_MMD, information_penalty=0), _FULL_RATES
     ),
+    "full-rnad": Method("R-NaD", FULL, _RNAD, _FULL_RATES),
+    "full-league": Method("SB3 league", DUEL, league, {"learning_rate": [0.002, 0.006]}),
 }

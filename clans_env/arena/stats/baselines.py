@@ -22,7 +22,7 @@ class BaselineRun(NamedTuple):
     # Moves, and then exploitability or the share against champion. A solver has a single point,
     # which counts its iterations.
     curve: list[list[float]]
-    scores: dict[str, float]  # of the last policy, in the full game
+    scores: dict[str, float]  # the exploiter's share, and the last iterate's figure
 
 
 class Baseline:

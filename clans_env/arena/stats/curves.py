@@ -9,8 +9,8 @@ import numpy as np
 from clans_env.arena.stats.baselines import PUBLISHED, Baseline, BaselineRun, read_baselines
 from clans_env.arena.stats.methods import MAX_SEEDS
 from clans_env.arena.stats.seeds import Floats, mean_and_band
-from clans_env.arena.stats.tables import EXACT, Final, check_table, write_table
-from clans_env.game.catalog import ROUNDS
+from clans_env.arena.stats.tables import EXACT, EXACT_AT_LAST, Final, check_table, write_table
+from clans_env.game.catalog import GAMES
 from clans_env.game.ruleset import DEFAULT_DECK, DEFAULT_MAX_ROUNDS
 from clans_env.support import archives
 from clans_env.support.checks import brief, listed, printable
@@ -22,7 +22,7 @@ Runs: TypeAlias = Sequence[PathLike] | Mapping[str, Sequence[PathLike]]
 
 _PANELS_ACROSS, _SHORT_LABEL = 3, 20
 _LOG_BEYOND = 5  # if some curves are this many times as long as others, steps go on a log scale
-_SCORES = {"quick": "quick suite", "exploit": "exploiter"}
+_SCORES = {"last": "last iterate", "quick": "quick suite", "exploit": "exploiter"}
 
 
 class Curve(NamedTuple):
@@ -232,7 +232,7 @@ def _beside(
 def _of_baselines(baselines: Sequence[Baseline], mark: str) -> list[tuple[Curve | None, Final]]:
     """Return each final figure, with its curve if it has one. The small games come first."""
     games = dict.fromkeys(game for each in baselines for game in each.moves)
-    order = dict.fromkeys([*ROUNDS, *sorted(games, key=lambda game: isinstance(game, int))])
+    order = dict.fromkeys([*GAMES, *sorted(games, key=lambda game: isinstance(game, int))])
     return [
         found
         for game in order
@@ -246,16 +246,17 @@ def _of_baseline(
     title: str, game: str | int, runs: Sequence[BaselineRun]
 ) -> Iterator[tuple[Curve | None, Final]]:
     moves, shares = np.array([run.curve for run in runs]).transpose(2, 0, 1)  # each (seeds, points)
-    against, position = f"champion, {game} players", None
+    against, position, names = f"champion, {game} players", None, _SCORES
     if isinstance(game, str):
         against, position, shares = archives.BEST_RESPONSE, game, (1 - shares) / 2
+        names = {"last": EXACT_AT_LAST}
     curve = Curve(title, against, len(runs), moves.mean(axis=0), *mean_and_band(shares), position)
     final = _final(curve)._replace(seconds=round(np.median([run.seconds for run in runs])))
     yield (curve, final) if len(curve.steps) > 1 else (None, final._replace(moves=None))
     for name in runs[0].scores:
         mean, band = mean_and_band(np.array([run.scores[name] for run in runs]))
         ci95 = None if band is None else (float(band[0]), float(band[1]))
-        yield None, final._replace(measure=_SCORES.get(name, name), mean=float(mean), ci95=ci95)
+        yield None, final._replace(measure=names.get(name, name), mean=float(mean), ci95=ci95)
 
 
 def _shown(curve: Curve) -> tuple[Floats, Floats | None]:

@@ -13,7 +13,7 @@ from clans_env.support.checks import brief, printable
 from clans_env.support.files import PathLike, write_atomically
 from clans_env.support.wrapping import paragraph, tabulate
 
-EXACT = "exploitability"
+EXACT, EXACT_AT_LAST = "exploitability", "exploitability of the last iterate"
 _SAME_BUDGET = 1.05  # a run ends with a whole update, so it overshoots a little
 _PAGE = 78  # the characters that fit across an article's page in LaTeX
 _LATEX = {
@@ -79,8 +79,8 @@ def _tables(finals: Sequence[Final], width: float = math.inf) -> Iterator[_Table
     groups: dict[str, dict[str, list[Final]]] = {}
     for each in finals:
         title, column = f"Win shares, {each.game}", each.measure
-        if each.measure == EXACT:
-            title, column = "Exact exploitability", each.game
+        if each.measure in (EXACT, EXACT_AT_LAST):
+            title, column = f"Exact {each.measure}", each.game
         groups.setdefault(title, {}).setdefault(column, []).append(each)
     for title, columns in groups.items():
         part: dict[str, list[Final]] = {}
