@@ -61,14 +61,14 @@ _SHORT = _QUICK | {
     "steps": 3_000_000,
     "horizon": 16,
     "minibatches": 4,
-    "learning_rate": 0.016,
+    "learning_rate": 0.008,
     "averaging": 0.25,
     "early_entropy": 2,
 }
 _MAGNETS = {"magnet": 0.2, "guess_magnet": 0.2}
 _ON_NAMED_POSITIONS = {
-    "mmd": _SHORT | _MAGNETS | {"placement_entropy": 0.06, "guess_entropy": 0.06},
-    "ppo": _SHORT | {"placement_entropy": 0.06, "guess_entropy": 0.06},
+    "mmd": _SHORT | _MAGNETS | {"placement_entropy": 0.05, "guess_entropy": 0.05},
+    "ppo": _SHORT | {"placement_entropy": 0.05, "guess_entropy": 0.05},
     "rnad": _SHORT | _MAGNETS,
 }
 _UNUSED = {"mmd": (), "ppo": ("kl_weight", "magnet", "guess_magnet"), "rnad": ("kl_weight",)}

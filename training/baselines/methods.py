@@ -25,9 +25,9 @@ _BOTH = {"epochs": 1, "anneal": 1, "muon": True, "clip": 0.2, "value_weight": 1}
 _ON_FULL = _BOTH | {"games": 512, "horizon": 32, "minibatches": 8, "learning_rate": 0.006}
 _ON_FULL |= {"averaging": 0.2, "gae_lambda": 0.7, "early_entropy": 1, "information_penalty": 0.1}
 _ON_FULL |= {"placement_entropy": 0.06, "guess_entropy": 0.001, "exploration": 0.006}
-_ON_SMALL = _BOTH | {"games": 256, "horizon": 16, "minibatches": 4, "learning_rate": 0.016}
+_ON_SMALL = _BOTH | {"games": 256, "horizon": 16, "minibatches": 4, "learning_rate": 0.008}
 _ON_SMALL |= {"averaging": 0.25, "gae_lambda": 0.5, "early_entropy": 2, "information_penalty": 0}
-_ON_SMALL |= {"placement_entropy": 0.06, "guess_entropy": 0.06, "exploration": 0}
+_ON_SMALL |= {"placement_entropy": 0.05, "guess_entropy": 0.05, "exploration": 0}
 _NO_ENTROPY = {"placement_entropy": 0, "guess_entropy": 0, "exploration": 0}
 FULL_SETTINGS = {
     "ppo": _ON_FULL,
@@ -155,7 +155,9 @@ METHODS = {
     "small-mmd-plain": Method(
         "MMD, plain network", LARGER, partial(_MMD, plain=True), _RATES | {"entropy": [0.06, 0.09]}
     ),
-    "small-rnad": Method("R-NaD", LARGER, _RNAD, _RATES | {"magnets": [0.2, 0.5]}),
+    "small-rnad": Method(
+        "R-NaD", LARGER, _RNAD, {"learning_rate": [0.002, 0.005], "magnets": [0.2, 0.5]}
+    ),
     "small-psro": Method(
         "PSRO", SMALL, with_psro, {"entropy": [0.02, 0.08], "iterations": [10, 20]}
     ),
