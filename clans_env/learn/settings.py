@@ -68,7 +68,7 @@ _SHORT = _QUICK | {
 _MAGNETS = {"magnet": 0.2, "guess_magnet": 0.2}
 _ON_NAMED_POSITIONS = {
     "mmd": _SHORT | _MAGNETS | {"placement_entropy": 0.05, "guess_entropy": 0.05},
-    "ppo": _SHORT | {"placement_entropy": 0.05, "guess_entropy": 0.05},
+    "ppo": _SHORT | {"placement_entropy": 0.12, "guess_entropy": 0.12},
     "rnad": _SHORT | _MAGNETS,
 }
 _UNUSED = {"mmd": (), "ppo": ("kl_weight", "magnet", "guess_magnet"), "rnad": ("kl_weight",)}

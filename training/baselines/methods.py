@@ -35,7 +35,7 @@ FULL_SETTINGS = {
     "rnad": _ON_FULL | _NO_ENTROPY | {"magnet": 0.2, "guess_magnet": 0.02},
 }
 SMALL_SETTINGS = {
-    "ppo": _ON_SMALL,
+    "ppo": _ON_SMALL | {"placement_entropy": 0.12, "guess_entropy": 0.12},
     "mmd": _ON_SMALL | {"kl_weight": 0.05, "magnet": 0.2, "guess_magnet": 0.2},
     "rnad": _ON_SMALL | _NO_ENTROPY | {"magnet": 0.2, "guess_magnet": 0.2},
 }
@@ -139,7 +139,7 @@ def cfr_plus(task: Task) -> Snapshots:
     yield task.moves, openspiel.cfr_plus(openspiel.load_game(str(task.game)), task.moves)
 
 
-SMALL = Study({"skirmish-v0": 3_000_000, "scuffle-v0": 500_000}, seeds=3)
+SMALL = Study({"skirmish-v0": 3_000_000, "scuffle-v0": 1_000_000}, seeds=3)
 LARGER = Study(SMALL.moves | dict.fromkeys(["battle-v0", "war-v0", "melee-v0"], 3_000_000), seeds=3)
 DUEL = Study({2: 8_000_000}, seeds=3)
 FULL = Study(DUEL.moves | {3: 8_000_000}, seeds=3)
@@ -156,7 +156,7 @@ METHODS = {
         "MMD, plain network", LARGER, partial(_MMD, plain=True), _RATES | {"entropy": [0.06, 0.09]}
     ),
     "small-rnad": Method(
-        "R-NaD", LARGER, _RNAD, {"learning_rate": [0.002, 0.005], "magnets": [0.2, 0.5]}
+        "R-NaD", LARGER, _RNAD, {"learning_rate": [0.005, 0.008], "magnets": [0.2, 0.5]}
     ),
     "small-psro": Method(
         "PSRO", SMALL, with_psro, {"entropy": [0.02, 0.08], "iterations": [10, 20]}
