@@ -93,8 +93,8 @@ if __name__ == "__main__":
         [by_openspiel(KUHN, by_trainer("rnad", seed, steps=MOVES, **SMALL)) for seed in range(3)],
     )
     for learner, *settings in (
-        (openspiel.train_nfsp, 0.004, 0.3),
-        (openspiel.train_deep_cfr, 100, 0),
+        (openspiel.train_nfsp, 0.001, 0.3),
+        (openspiel.train_deep_cfr, 2, 1),
     ):
         [(_, policy)] = learner(CompactGame(KUHN), MOVES, 0, 1, *settings)
         print(learner.__name__, by_openspiel(KUHN, policy))

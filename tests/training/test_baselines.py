@@ -160,7 +160,7 @@ def test_nfsp_explores_as_little_as_asked_in_the_end_and_its_networks_follow_the
 
 
 def test_deep_cfr_learns_kuhn_poker():
-    policy = next(openspiel.train_deep_cfr(CompactGame(KUHN), 30_000, 0, 10, 30, restart=1))[1]
+    policy = next(openspiel.train_deep_cfr(CompactGame(KUHN), 30_000, 0, 10, 1, 1, iterations=30))[1]
     assert by_openspiel(KUHN, policy) < 0.3  # uniform play has 0.458
 
 

@@ -17,7 +17,7 @@ from clans_env import decode_observation
 from clans_env.learn import sample_actions
 
 Bytes = NDArray[np.int8]
-HIDDEN = 128  # units in a plain network's one hidden layer
+HIDDEN = 128  # units in a plain network's hidden layer
 _PLAYOUTS = 1000  # at random, to find what varies
 
 

@@ -164,9 +164,7 @@ METHODS = {
     "small-nfsp": Method(
         "NFSP", SMALL, _NFSP, {"learning_rate": [0.001, 0.004], "anticipatory": [0.1, 0.3]}
     ),
-    "small-deep-cfr": Method(
-        "Deep CFR", SMALL, _DEEP_CFR, {"iterations": [100, 300], "restart": [0, 1]}
-    ),
+    "small-deep-cfr": Method("Deep CFR", SMALL, _DEEP_CFR, {"layers": [1, 2], "restart": [0, 1]}),
     "small-cfr-plus": Method(
         "CFR+, 300 iterations", Study({"skirmish-v0": 300, "scuffle-v0": 300}, 1), cfr_plus, {}
     ),

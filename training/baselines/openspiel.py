@@ -133,7 +133,13 @@ class _DeepCFR(deep_cfr.DeepCFRSolver):  # type: ignore[misc]
 
 
 def train_deep_cfr(
-    game: CompactGame, moves: int, seed: int, points: int, iterations: int, restart: int
+    game: CompactGame,
+    moves: int,
+    seed: int,
+    points: int,
+    layers: int,
+    restart: int,
+    iterations: int = 100,
 ) -> Snapshots:
     """Deep CFR (Brown et al., arXiv 1811.00164). Each turn that a traversal visits is a move.
 
@@ -141,12 +147,12 @@ def train_deep_cfr(
     """
     solver = _DeepCFR(
         game,
-        policy_network_layers=[HIDDEN],
-        advantage_network_layers=[HIDDEN],
+        policy_network_layers=[HIDDEN] * layers,
+        advantage_network_layers=[HIDDEN] * layers,
         num_iterations=iterations // points,
         num_traversals=1,
         learning_rate=0.002,  # this, the layers, the batches and the memory suit larger games
-        batch_size_advantage=512,
+        batch_size_advantage=1024,
         batch_size_strategy=1024,
         memory_capacity=1_000_000,
         policy_network_train_steps=2500,
