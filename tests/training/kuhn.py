@@ -94,7 +94,7 @@ if __name__ == "__main__":
     )
     for learner, *settings in (
         (openspiel.train_nfsp, 0.001, 0.3),
-        (openspiel.train_deep_cfr, 2, 1),
+        (openspiel.train_deep_cfr, 1, 1),
     ):
         [(_, policy)] = learner(CompactGame(KUHN), MOVES, 0, 1, *settings)
         print(learner.__name__, by_openspiel(KUHN, policy))

@@ -45,7 +45,7 @@ def test_the_page_shows_what_the_command_makes_of_the_raw_results(tmp_path, monk
     monkeypatch.setattr(measure, "_run", lambda *run: pytest.fail(f"{run} is missing"))
     command.main(out)
     tables = (out / "tables.md").read_text("utf-8").strip().split("\n\n")
-    assert len(tables) == 8  # each with its caption
+    assert len(tables) == 6  # each with its caption
     for block in [*tables, capsys.readouterr().out.split("\n\n")[0]]:
         assert f"\n\n{block}\n\n" in text
     for path in out / "curves.png", DOCS / "images" / "baselines.png":
@@ -69,7 +69,7 @@ def test_the_trainers_rows_begin_from_its_defaults(algorithm):
     for stated, position in (methods.FULL_SETTINGS, None), (methods.SMALL_SETTINGS, "skirmish-v0"):
         usual = TrainingSettings(algorithm=algorithm, position=position)
         assert replace(usual, **stated[algorithm]) == usual
-        assert usual.steps == (methods.SMALL.moves | methods.FULL.moves)[position or 3]
+        assert usual.steps == (methods.SMALL.moves | methods.FULL.moves)[position or 2]
 
 
 def scripted(calls, task, quality):
@@ -105,7 +105,7 @@ def test_an_unknown_method_is_refused(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("name", ["small-rnad", "small-mmd-plain", "full-mmd-open"])
+@pytest.mark.parametrize("name", ["small-ppo", "small-mmd-plain", "full-mmd"])
 def test_the_trainer_yields_a_policy_for_each_point_and_its_last_iterate(name, tmp_path):
     task = Task(SMALLEST if name.startswith("small") else 2, 640, 0, tmp_path)
     points = list(METHODS[name].train(task, games=8, horizon=16, minibatches=2, averaging=1))
@@ -160,7 +160,7 @@ def test_nfsp_explores_as_little_as_asked_in_the_end_and_its_networks_follow_the
 
 
 def test_deep_cfr_learns_kuhn_poker():
-    policy = next(openspiel.train_deep_cfr(CompactGame(KUHN), 30_000, 0, 10, 1, 1, iterations=30))[1]
+    _, policy = next(openspiel.train_deep_cfr(CompactGame(KUHN), 600_000, 0, 25, 1, 1))
     assert by_openspiel(KUHN, policy) < 0.3  # uniform play has 0.458
 
 

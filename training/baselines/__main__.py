@@ -1,6 +1,6 @@
 """Train and measure the standard baselines, and make their tables and curves.
 
-Its training takes two and a half hours of one core. Run the same command again to resume.
+Its training takes about five hours of one core. Run the same command again to resume.
 """
 
 from multiprocessing import get_context

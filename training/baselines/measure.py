@@ -7,6 +7,7 @@ from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Literal
 
 import torch
 
@@ -61,7 +62,7 @@ def _run(
             start = time.process_time()
     if isinstance(game, int) and seed != Baseline.SEARCH_SEED:
         assert not isinstance(policy, float | OpponentPool)  # which only the small games have
-        strongest = "value" if game == 2 else "search"
+        strongest: Literal["value", "search"] = "value" if game == 2 else "search"
         exploited = exploitability(
             policy, num_players=game, games=_EXPLOIT_GAMES, seed=seed, method=strongest
         )

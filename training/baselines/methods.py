@@ -141,22 +141,18 @@ def cfr_plus(task: Task) -> Snapshots:
 
 SMALL = Study({"skirmish-v0": 3_000_000, "scuffle-v0": 1_000_000}, seeds=3)
 LARGER = Study(SMALL.moves | dict.fromkeys(["battle-v0", "war-v0", "melee-v0"], 3_000_000), seeds=3)
-DUEL = Study({2: 8_000_000}, seeds=3)
-FULL = Study(DUEL.moves | {3: 8_000_000}, seeds=3)
+FULL = Study({2: 8_000_000}, seeds=3)
 
-_PPO, _MMD, _RNAD = (partial(clans_train, algorithm=name) for name in ("ppo", "mmd", "rnad"))
+_PPO, _MMD = (partial(clans_train, algorithm=name) for name in ("ppo", "mmd"))
 _NFSP = partial(with_openspiel, openspiel.train_nfsp)
 _DEEP_CFR = partial(with_openspiel, openspiel.train_deep_cfr)
 _RATES, _FULL_RATES = {"learning_rate": [0.008, 0.016]}, {"learning_rate": [0.003, 0.006]}
 
 METHODS = {
-    "small-ppo": Method("PPO", LARGER, _PPO, _RATES | {"entropy": [0.06, 0.12]}),
+    "small-ppo": Method("PPO", SMALL, _PPO, _RATES | {"entropy": [0.06, 0.12]}),
     "small-mmd": Method("MMD", LARGER, _MMD, _RATES | {"entropy": [0.05, 0.06]}),
     "small-mmd-plain": Method(
-        "MMD, plain network", LARGER, partial(_MMD, plain=True), _RATES | {"entropy": [0.06, 0.09]}
-    ),
-    "small-rnad": Method(
-        "R-NaD", LARGER, _RNAD, {"learning_rate": [0.005, 0.008], "magnets": [0.2, 0.5]}
+        "MMD, plain network", SMALL, partial(_MMD, plain=True), _RATES | {"entropy": [0.06, 0.09]}
     ),
     "small-psro": Method(
         "PSRO", SMALL, with_psro, {"entropy": [0.02, 0.08], "iterations": [10, 20]}
@@ -170,9 +166,5 @@ METHODS = {
     ),
     "full-ppo": Method("PPO", FULL, _PPO, _FULL_RATES),
     "full-mmd": Method("MMD", FULL, _MMD, _FULL_RATES),
-    "full-mmd-open": Method(
-        "MMD, no penalty", FULL, partial(_MMD, information_penalty=0), _FULL_RATES
-    ),
-    "full-rnad": Method("R-NaD", FULL, _RNAD, _FULL_RATES),
-    "full-league": Method("SB3 league", DUEL, league, {"learning_rate": [0.002, 0.006]}),
+    "full-league": Method("SB3 league", FULL, league, {"learning_rate": [0.002, 0.006]}),
 }

@@ -17,6 +17,7 @@ from clans_env import endgames
 from training.baselines.compact import HIDDEN, CompactGame, CompactPolicy, CompactState
 
 Snapshots = Iterator[tuple[int, CompactPolicy]]  # with the moves used so far
+_ITERATIONS = 100  # of Deep CFR. 300 did no better on skirmish-v0
 
 
 def load_game(name: str) -> pyspiel.Game:
@@ -133,13 +134,7 @@ class _DeepCFR(deep_cfr.DeepCFRSolver):  # type: ignore[misc]
 
 
 def train_deep_cfr(
-    game: CompactGame,
-    moves: int,
-    seed: int,
-    points: int,
-    layers: int,
-    restart: int,
-    iterations: int = 100,
+    game: CompactGame, moves: int, seed: int, points: int, layers: int, restart: int
 ) -> Snapshots:
     """Deep CFR (Brown et al., arXiv 1811.00164). Each turn that a traversal visits is a move.
 
@@ -149,7 +144,7 @@ def train_deep_cfr(
         game,
         policy_network_layers=[HIDDEN] * layers,
         advantage_network_layers=[HIDDEN] * layers,
-        num_iterations=iterations // points,
+        num_iterations=_ITERATIONS // points,
         num_traversals=1,
         learning_rate=0.002,  # this, the layers, the batches and the memory suit larger games
         batch_size_advantage=1024,
@@ -160,7 +155,7 @@ def train_deep_cfr(
         reinitialize_advantage_networks=bool(restart),
         seed=2 * seed,
     )
-    solver.quota, solver.seeds = moves / (2 * iterations), count(3 * seed)
+    solver.quota, solver.seeds = moves / (2 * _ITERATIONS), count(3 * seed)
     for _ in range(points):
         logits = solver.solve()[0].model[:-1]  # without its softmax
         yield solver.visited, CompactPolicy(game, [logits, logits])
