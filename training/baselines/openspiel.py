@@ -13,7 +13,7 @@ from open_spiel.python import rl_environment
 from open_spiel.python.pytorch import deep_cfr, dqn, nfsp
 
 import clans_env.integrations.openspiel  # noqa: F401  (the import registers the games)
-from clans_env import endgames
+from clans_env.endgames import new_game
 from training.baselines.compact import HIDDEN, CompactGame, CompactPolicy, CompactState
 
 Snapshots = Iterator[tuple[int, CompactPolicy]]  # with the moves used so far
@@ -21,7 +21,7 @@ _ITERATIONS = 100  # of Deep CFR. 300 did no better on skirmish-v0
 
 
 def load_game(name: str) -> pyspiel.Game:
-    players = endgames.new_game(name, seed=0).num_players
+    players = new_game(name, seed=0).num_players
     return pyspiel.load_game("python_clans_endgame", {"position": name, "players": players})
 
 
