@@ -63,9 +63,11 @@ def test_every_published_figure_has_students_interval_within_0_and_1():
             small, runs = isinstance(game, str), each.seeds(game)
             finals = [run.curve[-1][1] for run in runs]
             measures = {"exploitability" if small else "against champion": finals}
-            names = {"last": "exploitability of the " * small + "last iterate"}
-            for key in runs[0].scores:
-                measures[names.get(key, "exploiter")] = [run.scores[key] for run in runs]
+            if "last" in runs[0].scores:
+                last = "exploitability of the " * small + "last iterate"
+                measures[last] = [run.scores["last"] for run in runs]
+            if not small:
+                measures["exploiter"] = [run.scores["exploit"] for run in runs]
             for measure, figures in measures.items():
                 row = found.pop((each.title, game if small else f"{game} players", measure))
                 assert float(row["mean"]) == pytest.approx(sum(figures) / len(figures))
@@ -83,6 +85,19 @@ def test_a_small_game_gets_its_own_baselines():
     assert (mine["measure"], mine["ci95_low"]) == ("exploitability", "")
     assert float(mine["mean"]) == pytest.approx(0.2)
     assert {each["game"] for each in others} == {"battle-v0"}
+
+
+def test_a_label_has_one_row_across_games_and_other_rules_are_another_game():
+    for game, moves in ("scuffle-v0", 10**6), ("skirmish-v0", 3 * 10**6):
+        write(game, 0, 0.4, moves, BEST_RESPONSE, position=game, steps=moves)
+    write("short", 0, 0.5, max_rounds=1)
+    text = table("t.md", {"mine": ["scuffle-v0", "skirmish-v0", "short", "a0"]}, False)
+    assert "| mine | 1 | 1,000,000 to 3,000,000 | 0.200 | 0.200 |" in text
+    assert "0.500 |\n\nWin shares, 2 players, max\\_rounds=1:" in text
+    assert "0.100 |\n\nWin shares, 2 players:" in text
+    write("both", 1, 0.5, players=[2, 3])
+    with pytest.raises(ValueError, match="differ in 'players'"):
+        table("t.md", {"mine": ["a0", "both"]})
 
 
 def test_every_format_says_when_budgets_differ(capsys):
@@ -136,9 +151,9 @@ def test_the_latex_compiles_without_a_package_and_fits_the_page(own):
         ("", {}, "at least one run"),
         ("b --table t.txt", {}, "in .tex, .csv or .md"),
         ("b --table c.png", {}, "named twice"),
-        ("b --baselines", {"series": 5}, "another series"),
-        ("b --baselines", {"max_rounds": 3}, "another max_rounds"),
-        ("b --baselines", {"deck": {"paws": [1]}}, "another deck"),
+        ("b --baselines", {"series": 5}, "2 players, series=5"),
+        ("b --baselines", {"max_rounds": 3}, "2 players, max_rounds=3"),
+        ("b --baselines", {"deck": {"paws": [1]}}, "2 players, deck="),
         ("b --baselines", {"position": "0123abcd"}, "There are baselines for scuffle-v0"),
         ("b --baselines", {"against": "counter, 2 players"}, "must be against champion"),
     ],

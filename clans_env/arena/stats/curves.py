@@ -1,5 +1,6 @@
 """Learning curves with bands, from the folders of training runs and from baselines' results."""
 
+import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple, TypeAlias
@@ -10,7 +11,7 @@ from clans_env.arena.stats.baselines import PUBLISHED, Baseline, BaselineRun, re
 from clans_env.arena.stats.methods import MAX_SEEDS
 from clans_env.arena.stats.seeds import Floats, mean_and_band
 from clans_env.arena.stats.tables import EXACT, EXACT_AT_LAST, Final, check_table, write_table
-from clans_env.game.catalog import GAMES
+from clans_env.game.catalog import GAMES, is_named
 from clans_env.game.ruleset import DEFAULT_DECK, DEFAULT_MAX_ROUNDS
 from clans_env.support import archives
 from clans_env.support.checks import brief, listed, printable
@@ -22,7 +23,7 @@ Runs: TypeAlias = Sequence[PathLike] | Mapping[str, Sequence[PathLike]]
 
 _PANELS_ACROSS, _SHORT_LABEL = 3, 20
 _LOG_BEYOND = 5  # if some curves are this many times as long as others, steps go on a log scale
-_SCORES = {"last": "last iterate", "quick": "quick suite", "exploit": "exploiter"}
+_SCORES = {"last": "last iterate", "exploit": "exploiter", "quick": "quick suite"}  # 0.3.0 had it
 
 
 class Curve(NamedTuple):
@@ -35,6 +36,7 @@ class Curve(NamedTuple):
     win_share: Floats
     ci95: Floats | None  # (2, steps). One seed has none
     position: str | None = None  # its name, or a hash
+    rules: tuple[str, ...] = ()  # those that are not the usual ones
 
     @property
     def exploitability(self) -> Floats | None:
@@ -80,11 +82,11 @@ def plot_and_tabulate(
     if table is not None:
         check_table(table)
     methods = _methods(runs) if runs or not baselines else {}
-    curves = [curve for name, seeds in methods.items() for curve in _curves(name, seeds)]
+    curves = [curve for name, own in methods.items() for curve in _of_method(name, own)]
     finals = list(map(_final, curves))
-    if baselines:
+    if baselines and (finals or not methods):
         found = read_baselines(PUBLISHED if baselines is True else baselines)
-        more = _beside(methods, finals, found) if methods else _of_baselines(found, "")
+        more = _beside(finals, found) if finals else _of_baselines(found, "")
         curves += [curve for curve, _ in more if curve]
         finals += [final for _, final in more]
     if not curves:
@@ -176,6 +178,34 @@ def _grouped(runs: Sequence[_Run]) -> dict[str, list[_Run]]:
     return dict(zip(map(str.strip, names), groups, strict=True))
 
 
+def _unusual_rules(run: _Run) -> tuple[str, ...]:
+    """Name the rules that make a run's game another, so that it gets a column of its own."""
+    settings, rules = run.settings, []
+    deck = {name: list(each) for name, each in asdict(DEFAULT_DECK).items()}
+    if settings.get("deck") not in (None, deck):
+        rules.append(f"deck={hashlib.sha256(repr(settings['deck']).encode()).hexdigest()[:8]}")
+    usual = {"max_rounds": DEFAULT_MAX_ROUNDS, "series": 1}
+    if is_named(settings["position"]):  # which brings its own
+        del usual["max_rounds"]
+    changed = (name for name in usual if settings.get(name) not in (None, usual[name]))
+    return (*rules, *(f"{name}={settings[name]}" for name in changed))
+
+
+def _of_method(method: str, runs: Sequence[_Run]) -> list[Curve]:
+    """A method may have other settings, and the same seeds, in each game."""
+    games: dict[tuple[str | None, tuple[str, ...], str], list[_Run]] = {}
+    for run in runs:
+        game = run.settings["position"], _unusual_rules(run), repr(run.settings.get("players"))
+        games.setdefault(game, []).append(run)
+    curves = [curve for seeds in games.values() for curve in _curves(method, seeds)]
+    if len(set(map(_field, curves))) < len(curves):
+        raise ValueError(
+            f"The runs of {brief(method)} differ in 'players', but share a count. Give them "
+            "different labels."
+        )
+    return curves
+
+
 def _curves(method: str, runs: Sequence[_Run]) -> list[Curve]:
     for setting in _differences(runs):
         raise ValueError(
@@ -184,7 +214,7 @@ def _curves(method: str, runs: Sequence[_Run]) -> list[Curve]:
         )
     if len({repr(run.seed) for run in runs}) < len(runs):
         raise ValueError(f"Two runs of {brief(method)} have the same seed. Leave one out.")
-    curves, position = [], runs[0].settings["position"]
+    curves, game = [], (runs[0].settings["position"], _unusual_rules(runs[0]))
     for against in dict.fromkeys(name for run in runs for name in run.curves):
         for run in (run for run in runs if against not in run.curves):
             raise ValueError(printable(f"{run.folder} has no point yet. Wait, or leave it out."))
@@ -192,7 +222,7 @@ def _curves(method: str, runs: Sequence[_Run]) -> list[Curve]:
         points = [run.curves[against] for run in runs]
         steps = min(points, key=lambda each: each[0, -1])[0]
         shares = np.array([np.interp(steps, *each) for each in points])
-        curves.append(Curve(method, against, len(runs), steps, *mean_and_band(shares), position))
+        curves.append(Curve(method, against, len(runs), steps, *mean_and_band(shares), *game))
     return curves
 
 
@@ -200,31 +230,24 @@ def _final(curve: Curve) -> Final:
     (mean, band), (field, _, players) = _shown(curve), curve.against.rpartition(", ")
     measure = f"against {field}" if curve.exploitability is None else EXACT
     ci95 = None if band is None else (float(band[0, -1]), float(band[1, -1]))
-    game, moves = curve.position or players, round(curve.steps[-1])
+    game, moves = ", ".join([curve.position or players, *curve.rules]), round(curve.steps[-1])
     return Final(curve.method, game, measure, curve.seeds, moves, float(mean[-1]), ci95)
 
 
 def _beside(
-    methods: Mapping[str, Sequence[_Run]], own: Sequence[Final], baselines: Sequence[Baseline]
+    own: Sequence[Final], baselines: Sequence[Baseline]
 ) -> list[tuple[Curve | None, Final]]:
     """Return what the baselines have in the games and measures of these runs."""
-    deck = {name: list(each) for name, each in asdict(DEFAULT_DECK).items()}
-    usual = {"deck": deck, "max_rounds": DEFAULT_MAX_ROUNDS, "series": 1}
-    for run in (run for seeds in methods.values() for run in seeds if not run.settings["position"]):
-        for name in (name for name in usual if run.settings.get(name) not in (None, usual[name])):
-            raise ValueError(
-                f"The run {brief(run.folder)} has another {name} than the baselines, so it played "
-                "another game. Leave out that run, or the baselines."
-            )
     wanted, known = {each[1:3] for each in own}, _of_baselines(baselines, " (published)")
     found = [(curve, final) for curve, final in known if final[1:3] in wanted]
     if not found:
         games = ", ".join(dict.fromkeys(final.game for _, final in known)) or "no game"
         raise ValueError(
-            f"No baseline was measured as these runs were. There are baselines for {games}, and in "
-            "the full game a run's curve must be against champion. Leave out the baselines."
+            f"No baseline was measured as these runs were, on {brief(own[0].game)}. There are "
+            f"baselines for {games}, with the usual rules. In the full game, a run's curve must be "
+            "against champion. Leave out the baselines."
         )
-    for label in methods.keys() & {final.method for _, final in found}:
+    for label in {final.method for final in own} & {final.method for _, final in found}:
         raise ValueError(f"{brief(label)} names a baseline. Choose another label.")
     return found
 
@@ -269,7 +292,14 @@ def _shown(curve: Curve) -> tuple[Floats, Floats | None]:
 def _field(curve: Curve) -> str:
     # The stored name of a best response says 2 players, however many the position has.
     field = curve.against if curve.exploitability is None else "a best response"
-    return ",\non ".join(printable(each) for each in (field, curve.position) if each)
+    where = [f"on {curve.position}"] if curve.position else []
+    return ",\n".join(map(printable, [field, *where, *curve.rules]))
+
+
+def _in_legend(method: str, curves: Sequence[Curve]) -> str:
+    counts = " or ".join(map(str, sorted({x.seeds for x in curves if x.method == method})))
+    seeds = "1 seed, so no band" if counts == "1" else f"{counts} seeds, 95% band"
+    return f"{printable(method)} ({seeds})"
 
 
 def _draw(curves: Sequence[Curve], path: PathLike) -> None:
@@ -291,10 +321,9 @@ def _draw(curves: Sequence[Curve], path: PathLike) -> None:
         for each in own:
             steps, (lap, hue) = each.steps / 1e6, divmod(methods.index(each.method), 10)
             colour, style = f"C{hue}", (".-", ".--", ".:")[lap % 3]  # there are ten colours
-            seeds = "1 seed, so no band" if each.ci95 is None else f"{each.seeds} seeds, 95% band"
             mean, band = _shown(each)
             [line] = axes.plot(steps, mean, style, color=colour)
-            lines[f"{printable(each.method)} ({seeds})"] = line
+            lines[_in_legend(each.method, curves)] = line
             if band is not None:
                 axes.fill_between(steps, *band, color=colour, alpha=0.2, linewidth=0)
     legend = figure.legend(

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from clans_env.arena.stats.display import short_name
 from clans_env.support.checks import brief, printable
 from clans_env.support.files import PathLike, write_atomically
 from clans_env.support.wrapping import paragraph, tabulate
@@ -48,7 +47,7 @@ class _Table(NamedTuple):
 
 def as_text(finals: Sequence[Final]) -> str:
     return "\n\n".join(
-        tabulate([[short_name(name), *map(printable, cells)] for name, *cells in rows], names=1)
+        tabulate([[*map(printable, row)] for row in rows], names=1)
         + f"\n{paragraph(printable(caption), rest='')}"
         for rows, caption in _tables(finals)
     )
