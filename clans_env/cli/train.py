@@ -13,6 +13,7 @@ from clans_env.agents.modules.policy import FrozenModule
 from clans_env.agents.policy import Policy
 from clans_env.arena import evaluate
 from clans_env.endgames.measure import while_training
+from clans_env.game.openings import is_last_round
 from clans_env.game.ruleset import DEFAULT_MAX_ROUNDS
 from clans_env.learn import TrainingSettings
 from clans_env.learn.api import Request
@@ -42,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--trainer", metavar="NAME", help="module:Class, for a subclass of Trainer")
     add("--start", metavar="PATH", help="first weights: a file, champion or a run's folder")
     parser.epilog = (
-        "These defaults are for self-play. Fixed opponents and named positions have their own. A "
+        "These defaults are for self-play. Fixed opponents and last rounds have their own. A "
         "run that is resumed keeps whatever settings are left out."
     )
     for field in fields(TrainingSettings):
@@ -106,6 +107,11 @@ def _results(policy: Policy, settings: TrainingSettings) -> Iterator[str]:
     if settings.series == 1 and (exact := while_training(policy, rules, settings.steps)):
         name = settings.position if isinstance(settings.position, str) else "this position"
         yield f"Its exploitability on {name} is {exact}."
+    elif rules.position and not is_last_round(rules):
+        yield (
+            "Its games went on past the position's round. A run with --max-rounds "
+            f"{rules.new_state()['round'][0]} learns that round alone, and plots exploitability."
+        )
 
 
 def _commands(spec: str, settings: TrainingSettings) -> Iterator[str]:
@@ -115,11 +121,12 @@ def _commands(spec: str, settings: TrainingSettings) -> Iterator[str]:
     for name in ("deck", "position"):
         if getattr(settings, name) is not None:  # from Python, it may have had no file
             rules += [f"--{name}", (stored and stored.notes.get(f"{name} file")) or f"{name}.toml"]
+    exploit = rules.copy()  # which is all that the exact measure of a position takes
     if settings.max_rounds != DEFAULT_MAX_ROUNDS:
         rules += ["--max-rounds", str(settings.max_rounds)]
+    if settings.position is None:
+        exploit = ["--players", counts[0], *rules]
     series = ["--series", str(settings.series)] if settings.series > 1 else []
     arena = ["clans", "arena", spec, "--field", *_FIELDS, "--players", *counts, *rules, *series]
     yield f"To measure it again: {shlex.join(arena)}"
-    if settings.position is None:
-        exploit = ["clans", "exploit", spec, "--players", counts[0], *rules]
-        yield f"To see how it can be read: {shlex.join(exploit)}"
+    yield f"To see how it can be read: {shlex.join(['clans', 'exploit', spec, *exploit])}"

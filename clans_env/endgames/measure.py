@@ -1,6 +1,7 @@
 """A policy's exploitability in a game's last round, by an exact best response."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -17,7 +18,7 @@ from clans_env.endgames.strategy import mixture
 from clans_env.endgames.tables import MOST_COUNTED, count_states
 from clans_env.endgames.tree import Tree
 from clans_env.envs.opponents import OpponentPool
-from clans_env.game.openings import opening_label
+from clans_env.game.openings import is_last_round, opening_label
 from clans_env.game.positions import Position
 from clans_env.game.ruleset import DeckSpec, RuleSet, check_seed
 from clans_env.support.checks import brief, listed, whole_number
@@ -56,7 +57,7 @@ class Exploitability:
     def __str__(self) -> str:
         low, high = self.bounds
         if self.sampled:
-            return f"{low:.3f} to {high:.3f} (from sampled odds)"
+            return f"{low:.3f} to {high:.3f} (from sampled odds, so bounds only on average)"
         return f"{high:.3f} (exact)"
 
 
@@ -98,8 +99,8 @@ def exploitability(
 
 def while_training(policy: PolicySpec, rules: RuleSet, moves: int) -> Exploitability | None:
     """Measure a policy if its game is a last round, and is quick beside learning from `moves`."""
-    start, most = rules.new_state(), min(max(_FEW_STATES, _STATES_A_MOVE * moves), MAX_STATES)
-    if not rules.position or start["round"][0] < rules.max_rounds or count_states(start) > most:
+    most = min(max(_FEW_STATES, _STATES_A_MOVE * moves), MAX_STATES)
+    if not is_last_round(rules) or count_states(rules.new_state()) > most:
         return None
     return _measure(OpponentPool([policy]), rules, DEFAULT_SAMPLES, 0)
 
@@ -119,6 +120,12 @@ _tree = lru_cache(maxsize=1)(Tree)  # a training run measures one game many time
 def _measure(pool: OpponentPool, rules: RuleSet, samples: int, seed: int) -> Exploitability:
     # The endgames' forced moves are asked about, so that a seed gives the samples it always has.
     tree, rng = _tree(rules, opening_label(rules) not in NAMES), np.random.default_rng(seed)
+    if not any(turn.layer.endings.targets.any() for turn in tree.turns):
+        warnings.warn(
+            "Nobody can win in this position's round, so every policy's exploitability is 0. Give "
+            "a clan more backpacks or treasures.",
+            stacklevel=1,
+        )
     members = zip(pool.policies, pool.weights, strict=True)
     players = [(Player(member, rng), share) for member, share in members if share]
     plan, sampled = mixture(players, tree, samples)

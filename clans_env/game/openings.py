@@ -56,6 +56,11 @@ def describe_opening(rules: RuleSet) -> JsonTable:
     return describe_position(rules.new_state(), rules.new_log())
 
 
+def is_last_round(rules: RuleSet) -> bool:
+    """Say whether games begin at a position, and end with its round."""
+    return bool(rules.position and rules.new_state()["round"][0] == rules.max_rounds)
+
+
 def opening_label(rules: RuleSet) -> str | None:
     """Return what runs and results call a position: its name, or else a hash of what it holds."""
     if not rules.position:

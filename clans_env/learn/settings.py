@@ -8,7 +8,7 @@ import torch
 
 from clans_env.agents.registry import PolicySpec
 from clans_env.envs.opponents import OpponentPool
-from clans_env.game.openings import describe_opening, rules_of
+from clans_env.game.openings import describe_opening, is_last_round, rules_of
 from clans_env.game.positions import Position
 from clans_env.game.ruleset import MAX_SEED, DeckSpec, RuleSet, check_series
 from clans_env.learn.ranks import MAX_WORKERS, usable_workers
@@ -56,7 +56,7 @@ _AGAINST_OTHERS = _QUICK | {
     "placement_entropy": 0.02,
     "guess_entropy": 0.002,
 }
-# In a named position, guesses must be mixed as well as placements.
+# In a last round, guesses must be mixed as well as placements.
 _SHORT = _QUICK | {
     "steps": 3_000_000,
     "horizon": 16,
@@ -66,7 +66,7 @@ _SHORT = _QUICK | {
     "early_entropy": 2,
 }
 _MAGNETS = {"magnet": 0.2, "guess_magnet": 0.2}
-_ON_NAMED_POSITIONS = {
+_IN_A_LAST_ROUND = {
     "mmd": _SHORT | _MAGNETS | {"placement_entropy": 0.05, "guess_entropy": 0.05},
     "ppo": _SHORT | {"placement_entropy": 0.12, "guess_entropy": 0.12},
     "rnad": _SHORT | _MAGNETS,
@@ -101,9 +101,7 @@ class TrainingSettings:
     env_version: Annotated[int, "0 has no log of this round and the last"] = 1
     deck: Annotated[DeckSpec, "a TOML deck file"] = None
     max_rounds: Annotated[int, "of a game (default: 50)"] = _UNSET
-    position: Annotated[Position | None, "where every game begins. A name has other defaults"] = (
-        None
-    )
+    position: Annotated[Position | None, "where every game begins"] = None
     backpack_reward: Annotated[float, "the reward for a hit, in training only"] = 0.0
 
     width: Annotated[int, "of the slot or the recurrent network"] = 32
@@ -146,9 +144,9 @@ class TrainingSettings:
         defaults |= ALGORITHMS[self.algorithm] | {"bfloat16": has_bfloat16(self.device)}
         if not any(map(is_self, _as_tuple(self.opponents))):
             defaults |= _AGAINST_OTHERS
-        if usual.position and usual.position.name:
-            defaults |= _ON_NAMED_POSITIONS[self.algorithm]
-        elif usual.position:  # a file may be edited during the run
+        if is_last_round(usual):
+            defaults |= _IN_A_LAST_ROUND[self.algorithm]
+        if usual.position and not usual.position.name:  # a file may be edited during the run
             object.__setattr__(self, "position", describe_opening(usual))
         for field in fields(self):
             name, value, kind = field.name, getattr(self, field.name), get_args(field.type)[0]

@@ -149,7 +149,7 @@ def test_sampling_comes_near_the_exact_figure_and_says_so():
     )
     assert first == again != other
     assert first.mean == pytest.approx(exact.mean, abs=0.02)
-    assert str(first).endswith("(from sampled odds)")
+    assert str(first).endswith("(from sampled odds, so bounds only on average)")
 
 
 def test_the_bounds_of_a_sampled_policy_lie_on_either_side_of_its_exact_figure():

@@ -109,6 +109,13 @@ def test_even_the_shortest_round_with_all_cards_to_place_is_past_counting(player
     assert tables.count_states(start.new_state()) == tables.MOST_COUNTED
 
 
+def test_a_round_that_nobody_can_win_says_so():
+    poor = position("? 1 2 3", "? 1 2 3", "1 2 3 4", players=2)
+    poor["clan"] = [{"cards": each["cards"]} for each in poor["clan"]]
+    with pytest.warns(UserWarning, match="Nobody can win"):
+        assert [each.mean for each in endgames.exploitability("champion", poor).values()] == [0]
+
+
 def test_training_measures_only_a_last_round_that_is_quick_beside_it(monkeypatch):
     three, rounds = POSITIONS["three"], Game(position=POSITIONS["three"]).round
     exact = measure.while_training("champion", rules_of(None, None, rounds, three), 1)

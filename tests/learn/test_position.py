@@ -1,5 +1,8 @@
 """Training on games that all begin from one position."""
 
+import shlex
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -13,7 +16,7 @@ from clans_env.cli import main
 from clans_env.learn import TrainingSettings
 from clans_env.learn.rollouts import Collector, load_opponents, win_share
 from clans_env.support.archives import CHECKPOINT, read_archive, write_archive
-from tests.endgames.test_positions import POSITIONS
+from tests.endgames.test_positions import POSITIONS, toml_of
 from tests.games import WON
 from tests.learn.test_train import FLAGS, folder, toy  # noqa: F401
 
@@ -104,6 +107,23 @@ def test_so_is_that_of_a_users_last_round():
     policy = toy("slot", position=position, max_rounds=Game(position=position).round)
     (found,) = endgames.exploitability(policy, position).values()
     assert plot_curves(["run"], "curves.png")[-1].exploitability[-1] == pytest.approx(found.mean)
+
+
+def test_a_users_last_round_has_the_defaults_of_a_named_one():
+    position = POSITIONS["three"]
+    own = vars(TrainingSettings(position=position, max_rounds=Game(position=position).round))
+    named = vars(TrainingSettings(position="melee-v0"))
+    assert {name for name in own if own[name] != named[name]} <= {"position", "max_rounds"}
+    assert TrainingSettings(position=position).guess_entropy == TrainingSettings().guess_entropy
+
+
+def test_a_run_that_plays_on_says_how_to_get_the_exact_figure(capsys):
+    Path("mine.toml").write_text(toml_of(position := POSITIONS["three"]))
+    assert main(["train", "--out", "run", *FLAGS, "--position", "mine.toml"]) == 0
+    *_, advice, _, exploit = capsys.readouterr().out.splitlines()
+    assert f"--max-rounds {Game(position=position).round} learns that round" in advice
+    assert main(shlex.split(exploit.partition(": clans ")[2])) == 0
+    assert "(exact)" in capsys.readouterr().out
 
 
 def test_a_game_too_large_for_each_checkpoint_is_measured_at_the_last(monkeypatch):
