@@ -45,7 +45,7 @@ def test_the_page_shows_what_the_command_makes_of_the_raw_results(tmp_path, monk
     monkeypatch.setattr(measure, "_run", lambda *run: pytest.fail(f"{run} is missing"))
     command.main(out)
     tables = (out / "tables.md").read_text("utf-8").strip().split("\n\n")
-    assert len(tables) == 6  # each with its caption
+    assert len(tables) == 8  # each with its caption
     for block in [*tables, capsys.readouterr().out.split("\n\n")[0]]:
         assert f"\n\n{block}\n\n" in text
     for path in out / "curves.png", DOCS / "images" / "baselines.png":
@@ -56,7 +56,7 @@ def test_the_page_shows_what_the_command_makes_of_the_raw_results(tmp_path, monk
 def test_methods_of_one_table_get_the_same_budget_and_search():
     budgets = {}
     for name, results in published().items():
-        if not results.grid:  # a solver
+        if name == "small-cfr-plus":  # a reference, whose budget is in iterations
             continue
         assert len(results.search) == (4 if name.startswith("small") else 2)
         assert all(budgets.setdefault(game, x) == x for game, x in results.moves.items())
@@ -69,7 +69,7 @@ def test_the_trainers_rows_begin_from_its_defaults(algorithm):
     for stated, position in (methods.FULL_SETTINGS, None), (methods.SMALL_SETTINGS, "skirmish-v0"):
         usual = TrainingSettings(algorithm=algorithm, position=position)
         assert replace(usual, **stated[algorithm]) == usual
-        assert usual.steps == (methods.SMALL.moves | methods.FULL.moves)[position or 2]
+        assert usual.steps == (methods.SMALL.moves | methods.FULL.moves)[position or 3]
 
 
 def scripted(calls, task, quality):
@@ -105,7 +105,7 @@ def test_an_unknown_method_is_refused(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("name", ["small-ppo", "small-mmd-plain", "full-mmd"])
+@pytest.mark.parametrize("name", ["small-rnad", "small-mmd-plain", "full-mmd-open"])
 def test_the_trainer_yields_a_policy_for_each_point_and_its_last_iterate(name, tmp_path):
     task = Task(SMALLEST if name.startswith("small") else 2, 640, 0, tmp_path)
     points = list(METHODS[name].train(task, games=8, horizon=16, minibatches=2, averaging=1))

@@ -21,13 +21,13 @@ from training.baselines.compact import CompactGame, PlainNetwork
 
 POINTS = 5  # on a learning curve
 # These are the defaults of `clans train`, stated so that a later release's cannot move the rows.
-_BOTH = {"epochs": 1, "anneal": 1, "muon": True, "clip": 0.2, "value_weight": 1}
+_BOTH = {"width": 32, "epochs": 1, "anneal": 1, "muon": True, "clip": 0.2, "value_weight": 1}
 _ON_FULL = _BOTH | {"games": 512, "horizon": 32, "minibatches": 8, "learning_rate": 0.006}
 _ON_FULL |= {"averaging": 0.2, "gae_lambda": 0.7, "early_entropy": 1, "information_penalty": 0.1}
-_ON_FULL |= {"placement_entropy": 0.06, "guess_entropy": 0.001, "exploration": 0.006}
+_ON_FULL |= {"placement_entropy": 0.06, "guess_entropy": 0.001, "exploration": 0.006, "depth": 1}
 _ON_SMALL = _BOTH | {"games": 256, "horizon": 16, "minibatches": 4, "learning_rate": 0.008}
 _ON_SMALL |= {"averaging": 0.25, "gae_lambda": 0.5, "early_entropy": 2, "information_penalty": 0}
-_ON_SMALL |= {"placement_entropy": 0.05, "guess_entropy": 0.05, "exploration": 0}
+_ON_SMALL |= {"placement_entropy": 0.05, "guess_entropy": 0.05, "exploration": 0, "depth": 2}
 _NO_ENTROPY = {"placement_entropy": 0, "guess_entropy": 0, "exploration": 0}
 FULL_SETTINGS = {
     "ppo": _ON_FULL,
@@ -76,10 +76,11 @@ def clans_train(task: Task, algorithm: str, plain: bool = False, **changes: floa
         settings["placement_entropy"] = settings["guess_entropy"] = settings.pop("entropy")
     if "magnets" in settings:
         settings["magnet"] = settings["guess_magnet"] = settings.pop("magnets")
+    shape = int(settings.pop("width")), int(settings.pop("depth"))
     network = (
         PlainNetwork(CompactGame(openspiel.load_game(str(task.game))), task.seed)
         if plain
-        else SlotNetwork(32, 1 + small, bfloat16=TrainingSettings().bfloat16, seed=task.seed)
+        else SlotNetwork(*shape, bfloat16=TrainingSettings().bfloat16, seed=task.seed)
     )
     points: list[tuple[int, Policy]] = []
 
@@ -141,18 +142,22 @@ def cfr_plus(task: Task) -> Snapshots:
 
 SMALL = Study({"skirmish-v0": 3_000_000, "scuffle-v0": 1_000_000}, seeds=3)
 LARGER = Study(SMALL.moves | dict.fromkeys(["battle-v0", "war-v0", "melee-v0"], 3_000_000), seeds=3)
-FULL = Study({2: 8_000_000}, seeds=3)
+DUEL = Study({2: 8_000_000}, seeds=5)
+FULL = Study(DUEL.moves | {3: 8_000_000}, seeds=5)
 
-_PPO, _MMD = (partial(clans_train, algorithm=name) for name in ("ppo", "mmd"))
+_PPO, _MMD, _RNAD = (partial(clans_train, algorithm=name) for name in ("ppo", "mmd", "rnad"))
 _NFSP = partial(with_openspiel, openspiel.train_nfsp)
 _DEEP_CFR = partial(with_openspiel, openspiel.train_deep_cfr)
 _RATES, _FULL_RATES = {"learning_rate": [0.008, 0.016]}, {"learning_rate": [0.003, 0.006]}
 
 METHODS = {
-    "small-ppo": Method("PPO", SMALL, _PPO, _RATES | {"entropy": [0.06, 0.12]}),
+    "small-ppo": Method("PPO", LARGER, _PPO, _RATES | {"entropy": [0.06, 0.12]}),
     "small-mmd": Method("MMD", LARGER, _MMD, _RATES | {"entropy": [0.05, 0.06]}),
     "small-mmd-plain": Method(
-        "MMD, plain network", SMALL, partial(_MMD, plain=True), _RATES | {"entropy": [0.06, 0.09]}
+        "MMD, plain network", LARGER, partial(_MMD, plain=True), _RATES | {"entropy": [0.06, 0.09]}
+    ),
+    "small-rnad": Method(
+        "R-NaD", LARGER, _RNAD, {"learning_rate": [0.005, 0.008], "magnets": [0.2, 0.5]}
     ),
     "small-psro": Method(
         "PSRO", SMALL, with_psro, {"entropy": [0.02, 0.08], "iterations": [10, 20]}
@@ -166,5 +171,9 @@ METHODS = {
     ),
     "full-ppo": Method("PPO", FULL, _PPO, _FULL_RATES),
     "full-mmd": Method("MMD", FULL, _MMD, _FULL_RATES),
-    "full-league": Method("SB3 league", FULL, league, {"learning_rate": [0.002, 0.006]}),
+    "full-mmd-open": Method(
+        "MMD, no penalty", FULL, partial(_MMD, information_penalty=0), _FULL_RATES
+    ),
+    "full-rnad": Method("R-NaD", DUEL, _RNAD, _FULL_RATES),
+    "full-league": Method("SB3 league", DUEL, league, {"learning_rate": [0.002, 0.006]}),
 }
