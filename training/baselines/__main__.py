@@ -1,6 +1,6 @@
 """Train and measure the standard baselines, and make their tables and curves.
 
-Its training takes about five hours of one core. Run the same command again to resume.
+It takes about ten hours of one core. Run the same command again to resume.
 """
 
 from multiprocessing import get_context
