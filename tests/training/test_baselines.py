@@ -69,7 +69,8 @@ def test_the_trainers_rows_begin_from_its_defaults(algorithm):
     for stated, position in (methods.FULL_SETTINGS, None), (methods.SMALL_SETTINGS, "skirmish-v0"):
         usual = TrainingSettings(algorithm=algorithm, position=position)
         assert replace(usual, **stated[algorithm]) == usual
-        assert usual.steps == (methods.SMALL.moves | methods.FULL.moves)[position or 3]
+        for game in [position] if position else [2, 3]:
+            assert usual.steps == (methods.SMALL.moves | methods.FULL.moves)[game]
 
 
 def scripted(calls, task, quality):
@@ -105,7 +106,9 @@ def test_an_unknown_method_is_refused(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("name", ["small-rnad", "small-mmd-plain", "full-mmd-open"])
+@pytest.mark.parametrize(
+    "name", ["small-ppo", "small-rnad", "small-mmd-plain", "full-mmd", "full-mmd-open"]
+)
 def test_the_trainer_yields_a_policy_for_each_point_and_its_last_iterate(name, tmp_path):
     task = Task(SMALLEST if name.startswith("small") else 2, 640, 0, tmp_path)
     points = list(METHODS[name].train(task, games=8, horizon=16, minibatches=2, averaging=1))
